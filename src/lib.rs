@@ -1,0 +1,11 @@
+//! Tempa puts a company's standards, skills and guardrails into every coding agent.
+//!
+//! The library neither prints nor reads the environment: each binary gathers paths, variables and
+//! the time, and passes them in. `docs/architecture.md` shows how the modules fit together.
+
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+pub mod config;
+pub mod decide;
+pub mod policy;
+pub mod shell;

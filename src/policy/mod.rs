@@ -1,0 +1,1 @@
+//! Checks, compiles and evaluates Rego.
