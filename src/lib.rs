@@ -5,7 +5,19 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod client;
 pub mod config;
 pub mod decide;
+pub mod digest;
+pub mod disk;
+pub mod files;
+pub mod git;
+pub mod harness;
+pub mod machine;
 pub mod policy;
+pub mod profile;
+pub mod publish;
+pub mod quote;
 pub mod shell;
+#[cfg(test)]
+mod testing;

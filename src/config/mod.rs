@@ -1,9 +1,37 @@
 //! Turns a config folder into a checked tree, and that tree into one node's settings.
+//!
+//! Loading never stops at the first problem: whatever is wrong is reported and left out, and the
+//! rest is checked as far as it goes. Rego is only collected here; `policy` checks it.
 
+mod asset;
+mod catalog;
+mod content;
+mod folder;
+mod formats;
 mod issue;
+mod permission;
+mod remote;
+mod resolve;
+mod resolved;
 mod settings;
+mod shape;
 mod source;
+pub mod starter;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod yaml;
 
+pub use asset::{Asset, AssetFile, AssetKind};
+pub use catalog::json_schemas;
+pub use content::Content;
+pub use folder::{Folder, FolderError, FolderFile, Listing, TENANT_FILE};
+pub use formats::parse_duration;
 pub use issue::{Issue, Location, Severity, closest};
-pub use settings::Decision;
+pub use permission::{CommandWords, PermissionRule};
+pub use remote::RepoKey;
+pub use resolve::Mode;
+pub use resolved::{Enabled, Explained, ExplainedValue, Resolved};
+pub use settings::{BundleUse, Decision, Guardrails, Permission, Preferences, Staged};
 pub use source::SourceFile;
+pub use tree::{Config, Node};

@@ -1,6 +1,9 @@
 //! A tool call, in terms that no longer depend on the harness that made it.
 
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
 
 use crate::shell::Dialect;
 
@@ -16,6 +19,28 @@ pub struct ToolCall {
     /// The absolute folder that the call runs in; relative paths start here.
     pub cwd: PathBuf,
     pub action: Action,
+}
+
+impl ToolCall {
+    /// A call that no harness made, for trying the rules out.
+    pub fn trial(action: Action, cwd: impl Into<PathBuf>) -> Self {
+        let (tool_name, parameters) = match &action {
+            Action::Shell { command, .. } => ("Bash".into(), json!({"command": command})),
+            Action::Read { .. } => ("Read".into(), json!({"file_path": action.summary()})),
+            Action::Write { .. } => ("Write".into(), json!({"file_path": action.summary()})),
+            Action::Fetch { url } => ("WebFetch".into(), json!({"url": url})),
+            Action::Mcp { server, tool } => (format!("mcp__{server}__{tool}"), json!({})),
+            Action::Other { .. } => (String::new(), json!({})),
+        };
+        Self {
+            harness: "tempa",
+            session_id: String::new(),
+            tool_name,
+            parameters,
+            cwd: cwd.into(),
+            action,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -42,6 +67,50 @@ pub enum Action {
     Other {
         read_only: bool,
     },
+}
+
+impl Action {
+    pub fn shell(command: impl Into<String>) -> Self {
+        Self::Shell { command: command.into(), dialect: Dialect::Posix }
+    }
+
+    /// A search of the files in `folder` that match `pattern`.
+    pub fn search(folder: Option<&str>, pattern: Option<&str>) -> Self {
+        let folder = folder.filter(|folder| !folder.is_empty()).unwrap_or(".");
+        let matching = pattern
+            .filter(|pattern| !pattern.is_empty() && !pattern.starts_with('!'))
+            .map(|pattern| format!("{folder}/{pattern}"));
+        Self::Read { paths: [folder.to_owned()].into_iter().chain(matching).collect() }
+    }
+
+    /// What policies read as `input.tool.kind`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Shell { .. } => "shell",
+            Self::Read { .. } => "read",
+            Self::Write { .. } => "write",
+            Self::Fetch { .. } => "fetch",
+            Self::Mcp { .. } => "mcp",
+            Self::Other { .. } => "other",
+        }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Self::Read { .. } | Self::Other { read_only: true })
+    }
+
+    /// The command, or what the tool is called on.
+    pub fn summary(&self) -> Cow<'_, str> {
+        match self {
+            Self::Shell { command: text, .. } | Self::Fetch { url: text } => text.into(),
+            Self::Read { paths } => paths.join(" ").into(),
+            Self::Write { edits } => {
+                edits.iter().map(Edit::path).collect::<Vec<_>>().join(" ").into()
+            }
+            Self::Mcp { server, tool } => format!("{server}/{tool}").into(),
+            Self::Other { .. } => "".into(),
+        }
+    }
 }
 
 /// What a file tool or a patch does to one file.
@@ -78,4 +147,12 @@ pub struct Places {
     pub home: Option<PathBuf>,
     /// `$TMPDIR` or its like, which counts beside the system's usual temp folders.
     pub temp: Option<PathBuf>,
+}
+
+/// With links followed as far as it exists, to compare with a call's own paths.
+pub(super) fn real_path(path: &Path) -> String {
+    let real = path
+        .ancestors()
+        .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)));
+    super::input::path_text(real.as_deref().unwrap_or(path))
 }

@@ -212,7 +212,7 @@ fn path(path: &TouchedPath) -> Value {
 }
 
 /// The host that a browser would go to, in lower case.
-fn host_of(url: &str) -> String {
+pub fn host_of(url: &str) -> String {
     let url = url.trim().replace(['\t', '\n', '\r'], "");
     let is_scheme = |(scheme, rest): &(&str, &str)| {
         scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))

@@ -11,6 +11,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
+pub(super) use document::host_of;
 pub use document::{Document, Documents};
 pub use paths::{Place, TouchedPath, path_text};
 pub use schema::schema;

@@ -1,0 +1,146 @@
+//! One-time approvals, for harnesses whose hooks cannot ask.
+//!
+//! The hook denies the call and records it. A person runs `tempa approve ID` and sees it. That exact
+//! call, in that folder, then passes once within ten minutes.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::store::{self, Lock, Version};
+use super::{ClientError, mask};
+use crate::decide::{Action, ToolCall, Verdict};
+use crate::digest::Digest;
+use crate::machine::Machine;
+
+pub const VALID_FOR: Duration = Duration::from_secs(10 * 60);
+const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+const ID_LENGTH: usize = 8;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    version: Version<1>,
+    /// Covers all that the call would do, and where.
+    fingerprint: Digest,
+    pub tool: String,
+    /// The command, whole; for another tool, its arguments.
+    pub call: String,
+    pub cwd: PathBuf,
+    pub reason: String,
+    state: State,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Waiting,
+    Approved {
+        at: i64,
+    },
+    /// A second hook that reports the same call must get the same answer.
+    Used {
+        at: i64,
+        by: Option<Digest>,
+    },
+}
+
+pub(super) enum Standing {
+    Approved,
+    /// With what the agent should tell the developer.
+    Waiting(String),
+}
+
+pub(super) fn redeem_or_request(
+    machine: &Machine,
+    call: &ToolCall,
+    report: Option<Digest>,
+    verdict: &Verdict,
+) -> Standing {
+    // A shell call's other arguments, such as its description, change from one try to the next.
+    let text = if let Action::Shell { command, .. } = &call.action {
+        command.clone()
+    } else {
+        format!("{} {}", call.action.summary(), call.parameters)
+    };
+    let fingerprint = Digest::of_all([
+        call.action.kind().as_bytes(),
+        text.as_bytes(),
+        call.cwd.as_os_str().as_encoded_bytes(),
+    ]);
+    let id = &fingerprint.short()[..ID_LENGTH];
+    let (tool, cwd, reason) =
+        (call.tool_name.clone(), call.cwd.clone(), mask::secrets(&verdict.reason()));
+    match redeem(
+        machine,
+        id,
+        Request {
+            version: Version,
+            fingerprint,
+            tool,
+            call: text,
+            cwd,
+            reason,
+            state: State::Waiting,
+        },
+        report,
+    ) {
+        Ok(true) => Standing::Approved,
+        Ok(false) => Standing::Waiting(format!(
+            "Ask the developer to run `tempa approve {id}` in their own terminal, then make exactly the same call again."
+        )),
+        Err(error) => Standing::Waiting(format!(
+            "Tempa could not record it for approval ({error}), so ask the developer to do it themselves."
+        )),
+    }
+}
+
+fn redeem(
+    machine: &Machine,
+    id: &str,
+    mut request: Request,
+    report: Option<Digest>,
+) -> Result<bool, ClientError> {
+    let _lock = Lock::hooks(machine)?;
+    // Also false when the clock has been set back.
+    let is_fresh =
+        |at: i64| (0..VALID_FOR.as_secs() as i64).contains(&(machine.now.as_second() - at));
+    match find(machine, id)
+        .ok()
+        .filter(|stored| stored.fingerprint == request.fingerprint)
+        .map(|stored| stored.state)
+    {
+        Some(State::Used { at, by }) if is_fresh(at) && by.is_some() && by == report => {
+            return Ok(true);
+        }
+        Some(State::Approved { at }) if is_fresh(at) => {
+            request.state = State::Used { at, by: report }
+        }
+        _ => {}
+    }
+    store::save(&path(machine, id), &request)?;
+    Ok(request.state != State::Waiting)
+}
+
+pub fn find(machine: &Machine, id: &str) -> Result<Request, ClientError> {
+    let is_id = id.len() == ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let stored = if is_id { store::load(&path(machine, id))? } else { None };
+    stored.ok_or_else(|| ClientError::UnknownApproval(id.escape_debug().to_string()))
+}
+
+/// Approves `shown` itself, so nothing recorded under its id meanwhile can take its place.
+pub fn approve(machine: &Machine, id: &str, shown: Request) -> Result<(), ClientError> {
+    let _lock = Lock::hooks(machine)?;
+    store::save(
+        &path(machine, id),
+        &Request { state: State::Approved { at: machine.now.as_second() }, ..shown },
+    )
+}
+
+pub(super) fn prune(machine: &Machine) {
+    store::prune(&machine.tempa_home.join("approvals"), machine.now, KEPT_FOR);
+}
+
+fn path(machine: &Machine, id: &str) -> PathBuf {
+    machine.tempa_home.join("approvals").join(id.to_ascii_lowercase() + ".json")
+}

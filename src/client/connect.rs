@@ -1,0 +1,87 @@
+//! Puts Tempa's hook into a harness's user-level settings.
+
+use std::env::consts::EXE_SUFFIX;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::ClientError;
+use super::store::Lock;
+use crate::disk::{self, Access, AtPath, Replace};
+use crate::files::{Change, Plan, Request, Scope};
+use crate::harness::{self, Harness};
+use crate::machine::Machine;
+
+pub struct Connected {
+    pub changes: Vec<Change>,
+    /// What the developer still has to do or know.
+    pub notes: Vec<String>,
+}
+
+/// The harnesses whose settings Tempa has put its hook into.
+pub fn connected(machine: &Machine) -> Vec<&'static dyn Harness> {
+    let manifests = manifests_dir(machine);
+    harness::ALL
+        .into_iter()
+        .filter(|harness| Scope::User(&manifests).has(harness.owner()))
+        .collect()
+}
+
+pub fn connect(machine: &Machine, harness: &dyn Harness) -> Result<Connected, ClientError> {
+    let _lock = Lock::files(machine)?;
+    let binary = stable_binary(machine)?;
+    let connection = harness.connection(
+        machine,
+        binary.to_str().ok_or_else(|| ClientError::NotUnicode(binary.clone()))?,
+    );
+    let plan = Plan::new(
+        Scope::User(&manifests_dir(machine)),
+        "",
+        &[Request { owner: harness.owner(), wanted: Some(&connection.wanted) }],
+    )?;
+    plan.apply()?;
+    Ok(Connected { changes: plan.changes, notes: connection.notes })
+}
+
+fn manifests_dir(machine: &Machine) -> PathBuf {
+    machine.tempa_home.join("connections")
+}
+
+/// A path to the running binary that outlives an upgrade or a `cargo clean`.
+fn stable_binary(machine: &Machine) -> Result<PathBuf, ClientError> {
+    let running =
+        (machine.binary)().and_then(fs::canonicalize).at("find", Path::new("the tempa binary"))?;
+    let folder = running.parent().unwrap_or(&running);
+    let is_cargo_output = folder.join(".fingerprint").is_dir();
+    // A package manager's link stays when the versioned folder behind it goes.
+    let on_path = machine
+        .on_path("tempa")
+        .into_iter()
+        .find(|link| link.canonicalize().is_ok_and(|target| target == running));
+    match on_path {
+        Some(link) if !is_cargo_output => Ok(link),
+        _ if is_cargo_output
+            || running.starts_with(&machine.temp)
+            || machine.repo_around(folder).is_some() =>
+        {
+            install(machine, &running)
+        }
+        _ => Ok(running),
+    }
+}
+
+/// Copies the binary to `~/.tempa/bin`, with the `tempa-admin` that it hands commands to.
+fn install(machine: &Machine, running: &Path) -> Result<PathBuf, ClientError> {
+    let installed = machine.tempa_home.join("bin").join(format!("tempa{EXE_SUFFIX}"));
+    let admin = format!("tempa-admin{EXE_SUFFIX}");
+    for (from, to) in [
+        (running.to_owned(), installed.clone()),
+        (running.with_file_name(&admin), installed.with_file_name(&admin)),
+    ] {
+        if let Some(bytes) = disk::read(&from)?
+            && disk::read(&to)?.as_ref() != Some(&bytes)
+        {
+            Replace { access: Access::Executable, precious: false }.write(&to, &bytes)?;
+        }
+    }
+    Ok(installed)
+}

@@ -1,0 +1,155 @@
+//! Gathers from this machine what `decide` needs to judge a call.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::ClientError;
+use super::source::{KEY_FILE, Source};
+use crate::config::{Guardrails, RepoKey};
+use crate::decide::input::{Documents, Input, Subject};
+use crate::decide::{Flags, HookFile, Judge, Places, Protected, ToolCall, Verdict};
+use crate::harness;
+use crate::machine::Machine;
+use crate::profile::Bundle;
+use crate::shell::Gap;
+
+/// Where an agent works.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Workspace {
+    /// `None` in the home folder and above it.
+    pub root: Option<PathBuf>,
+    pub is_repo: bool,
+    pub repo: Option<RepoKey>,
+}
+
+impl Workspace {
+    pub fn around(machine: &Machine, dir: &Path) -> Self {
+        let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        match machine.repo_around(&dir) {
+            Some(repo) => Self { repo: repo.key(), is_repo: true, root: Some(repo.root) },
+            None => Self {
+                root: Some(dir).filter(|dir| machine.can_be_workspace(dir)),
+                ..Self::default()
+            },
+        }
+    }
+
+    /// A session keeps the repo that it started in. Otherwise a call uses the repo that it runs in.
+    pub(super) fn for_call(machine: &Machine, started_in: Option<&Self>, cwd: &Path) -> Self {
+        if let Some(repo) = started_in.filter(|start| start.is_repo) {
+            return repo.clone();
+        }
+        let here = Self::around(machine, cwd);
+        if here.is_repo { here } else { started_in.cloned().unwrap_or(here) }
+    }
+}
+
+/// This machine's profiles, opened for one decision.
+pub(super) struct Guard<'a> {
+    machine: &'a Machine,
+    source: Source,
+    bundle: Bundle,
+}
+
+impl<'a> Guard<'a> {
+    pub fn open(machine: &'a Machine) -> Result<Self, ClientError> {
+        let source = Source::current(machine)?;
+        Ok(Self { machine, bundle: source.open(machine)?, source })
+    }
+
+    pub fn judge<T>(
+        &self,
+        workspace: &Workspace,
+        judge: impl FnOnce(&Judge<'_>) -> T,
+    ) -> Result<T, ClientError> {
+        let machine = self.machine;
+        Ok(judge(&Judge {
+            profile: &self.bundle.profile(workspace.repo.as_ref())?,
+            places: &places(machine, workspace),
+            protected: Some(&Protection { machine, config_dir: Some(&self.source.config_dir) }),
+            now: machine.now.as_second(),
+        }))
+    }
+}
+
+/// Decides a call as the hook would at the start of a session, and records nothing. Also says
+/// whether the config folder has changed since the profile was built.
+pub fn check(machine: &Machine, call: &ToolCall) -> Result<(Verdict, bool), ClientError> {
+    let guard = Guard::open(machine)?;
+    let verdict = guard.judge(&Workspace::around(machine, &call.cwd), |judge| {
+        judge.before(call, &Flags::default())
+    })?;
+    Ok((verdict, guard.source.has_changed_since(&guard.bundle)))
+}
+
+/// A call as policies see it.
+pub struct Parsed {
+    pub parts: Vec<ParsedPart>,
+    pub gaps: Vec<Gap>,
+}
+
+pub struct ParsedPart {
+    pub text: String,
+    pub document: regorus::Value,
+}
+
+/// Works without a profile, and then knows no bundles and none of the tenant's wrappers.
+pub fn parse(machine: &Machine, call: &ToolCall) -> Result<Parsed, ClientError> {
+    let workspace = Workspace::around(machine, &call.cwd);
+    let guardrails = match Guard::open(machine) {
+        Err(ClientError::NoProfile) => Guardrails::default(),
+        guard => guard?.bundle.profile(workspace.repo.as_ref())?.guardrails,
+    };
+    let places = places(machine, &workspace);
+    let (input, documents) = (
+        Input::new(call, &places, &guardrails.wrappers),
+        Documents::new(call, &places, &guardrails.bundle_names()),
+    );
+    let part = |subject: &Subject| ParsedPart {
+        text: subject.part.text.clone(),
+        document: documents.of(subject).with_flags(regorus::Value::new_object()),
+    };
+    Ok(Parsed { parts: input.subjects.iter().map(part).collect(), gaps: input.gaps })
+}
+
+pub(super) fn places(machine: &Machine, workspace: &Workspace) -> Places {
+    Places {
+        workspace: workspace.root.clone(),
+        home: Some(machine.home.clone()),
+        temp: Some(machine.temp.clone()),
+    }
+}
+
+pub(super) struct Protection<'a> {
+    pub machine: &'a Machine,
+    pub config_dir: Option<&'a Path>,
+}
+
+impl Protected for Protection<'_> {
+    fn own_folder(&self) -> &Path {
+        &self.machine.tempa_home
+    }
+
+    fn secrets(&self) -> &[&str] {
+        &[KEY_FILE, "credentials.json"]
+    }
+
+    fn config_folder(&self) -> Option<&Path> {
+        self.config_dir
+    }
+
+    fn binary(&self) -> Option<PathBuf> {
+        (self.machine.binary)().ok()
+    }
+
+    fn starts_harness_without_hooks(&self, program: &str, arguments: &[String]) -> bool {
+        harness::ALL.iter().any(|harness| {
+            harness.about().program == program && harness.switches_hooks_off(arguments)
+        })
+    }
+
+    fn hook_files(&self) -> Vec<HookFile> {
+        harness::ALL.iter().flat_map(|harness| harness.hook_files(self.machine)).collect()
+    }
+}

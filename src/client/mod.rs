@@ -1,0 +1,17 @@
+//! What `tempa` does on a developer's machine, apart from parsing arguments and printing.
+
+pub mod approvals;
+pub mod connect;
+mod error;
+mod guard;
+pub mod hook;
+pub mod log;
+mod mask;
+mod session;
+mod session_start;
+pub mod source;
+mod store;
+pub mod sync;
+
+pub use error::ClientError;
+pub use guard::{Parsed, ParsedPart, Workspace, check, parse};

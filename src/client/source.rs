@@ -1,0 +1,174 @@
+//! Where this machine's profiles come from: a bundle, built from a local config folder and signed
+//! with a key of this machine's own.
+//!
+//! The cache holds the bundle as signed, and every read verifies it against the key pinned outside
+//! the cache. A build that fails leaves the previous bundle in force.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::ClientError;
+use super::store::{self, Lock, Version};
+use crate::config::{Issue, Listing, TENANT_FILE, starter};
+use crate::digest::Digest;
+use crate::disk::{Access, AtPath, Replace};
+use crate::machine::Machine;
+use crate::policy::ENGINE;
+use crate::profile::{Bundle, Claims, PublicKey, SigningKey};
+use crate::publish::{self, Checked};
+
+pub const KEY_FILE: &str = "local.key";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    version: Version<1>,
+    pub config_dir: PathBuf,
+    key: PublicKey,
+}
+
+/// The bundle in force after a look at its config folder.
+pub struct Refreshed {
+    pub bundle: Bundle,
+    pub rebuilt: bool,
+    pub warnings: Vec<Issue>,
+    /// Why the folder could not be built, if this is the last good bundle.
+    pub stale: Option<ClientError>,
+}
+
+impl Source {
+    pub fn current(machine: &Machine) -> Result<Self, ClientError> {
+        store::load(&state_path(machine))?.ok_or(ClientError::NoProfile)
+    }
+
+    /// Puts `config_dir` in force, or with none the folder in force already, or else the starter.
+    /// Nothing changes unless it builds.
+    pub fn init(
+        machine: &Machine,
+        config_dir: Option<&Path>,
+    ) -> Result<(Self, Refreshed), ClientError> {
+        let _lock = Lock::files(machine)?;
+        let config_dir = match (config_dir, Self::current(machine)) {
+            (Some(dir), _) => dir.to_owned(),
+            (None, Ok(source)) if source.config_dir.exists() => source.config_dir,
+            (None, _) => {
+                let dir = starter_dir(machine);
+                if !dir.join(TENANT_FILE).exists() {
+                    starter::write(&dir, starter::DEFAULT_TENANT)?;
+                }
+                dir
+            }
+        };
+        let listing = Listing::of(&config_dir)?;
+        let mut source = Self {
+            version: Version,
+            config_dir: config_dir.canonicalize().at("read", &config_dir)?,
+            key: signing_key(machine)?.public(),
+        };
+        let refreshed = source.build(machine, listing, false)?;
+        Ok((source, refreshed))
+    }
+
+    pub fn open(&self, machine: &Machine) -> Result<Bundle, ClientError> {
+        Bundle::open(&bundle_path(machine), &[self.key])?.ok_or(ClientError::CacheMissing)
+    }
+
+    /// Builds the bundle again if the folder has changed or the cache is damaged.
+    pub(super) fn refresh(
+        &mut self,
+        machine: &Machine,
+        _held: &Lock,
+        dry_run: bool,
+    ) -> Result<Refreshed, ClientError> {
+        let cached = self.open(machine).ok().filter(|bundle| bundle.verify_whole().is_ok());
+        let built = match (Listing::of(&self.config_dir), cached) {
+            (Ok(listing), Some(bundle)) if is_built_from(&bundle, &listing) => {
+                Ok(Refreshed { bundle, rebuilt: false, warnings: Vec::new(), stale: None })
+            }
+            (listing, cached) => listing
+                .map_err(ClientError::from)
+                .and_then(|listing| self.build(machine, listing, dry_run))
+                .map_err(|error| (error, cached)),
+        };
+        built.or_else(|(error, cached)| match cached {
+            Some(bundle) => {
+                Ok(Refreshed { bundle, rebuilt: false, warnings: Vec::new(), stale: Some(error) })
+            }
+            None => Err(error),
+        })
+    }
+
+    /// Whether the next sync would build `bundle` again.
+    pub fn has_changed_since(&self, bundle: &Bundle) -> bool {
+        !Listing::of(&self.config_dir).is_ok_and(|listing| is_built_from(bundle, &listing))
+    }
+
+    fn build(
+        &mut self,
+        machine: &Machine,
+        listing: Listing,
+        dry_run: bool,
+    ) -> Result<Refreshed, ClientError> {
+        let claims = Claims {
+            issuer: publish::BUNDLE_ISSUER.into(),
+            built_from: Some(fingerprint(&listing)),
+            ..Claims::default()
+        };
+        let checked = Checked::new(&listing.read()?);
+        let key = signing_key(machine)?;
+        let bytes = checked.bundle(claims, &key)?;
+        self.key = key.public();
+        if !dry_run {
+            Replace { access: Access::Private, precious: true }
+                .write(&bundle_path(machine), &bytes)?;
+            if Self::current(machine).ok().as_ref() != Some(self) {
+                store::save(&state_path(machine), self)?;
+            }
+        }
+        Ok(Refreshed {
+            bundle: Bundle::from_bytes(bytes, &[self.key])?,
+            rebuilt: true,
+            warnings: checked.issues,
+            stale: None,
+        })
+    }
+}
+
+pub fn starter_dir(machine: &Machine) -> PathBuf {
+    machine.tempa_home.join("local")
+}
+
+fn state_path(machine: &Machine) -> PathBuf {
+    machine.tempa_home.join("source.json")
+}
+
+fn bundle_path(machine: &Machine) -> PathBuf {
+    machine.tempa_home.join("cache/local.bundle")
+}
+
+/// Covers Tempa's version too: a newer one may check or compile the same folder differently.
+fn fingerprint(listing: &Listing) -> Digest {
+    Digest::of_all([
+        &listing.fingerprint().0,
+        env!("CARGO_PKG_VERSION").as_bytes(),
+        ENGINE.as_bytes(),
+    ])
+}
+
+fn is_built_from(bundle: &Bundle, listing: &Listing) -> bool {
+    bundle.header.claims.built_from == Some(fingerprint(listing))
+}
+
+/// The key only ever signs this machine's own bundle, so one that is lost or damaged is replaced.
+fn signing_key(machine: &Machine) -> Result<SigningKey, ClientError> {
+    let path = machine.tempa_home.join(KEY_FILE);
+    match SigningKey::load(&path) {
+        Ok(key) => Ok(key),
+        Err(_) => {
+            let key = SigningKey::generate()?;
+            crate::disk::remove(&path)?;
+            key.save(&path)?;
+            Ok(key)
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Tempa's own small JSON files, each with a format version, and its locks.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::ClientError;
+use crate::disk::{self, AtPath, DiskError, Replace};
+use crate::machine::Machine;
+
+/// A `version` field that is written as `N` and reads nothing else.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+pub struct Version<const N: u32>;
+
+impl<const N: u32> TryFrom<u32> for Version<N> {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        if version == N {
+            Ok(Self)
+        } else {
+            Err(format!("it has version {version}, from another release of Tempa"))
+        }
+    }
+}
+
+impl<const N: u32> From<Version<N>> for u32 {
+    fn from(_: Version<N>) -> Self {
+        N
+    }
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, ClientError> {
+    disk::read(path)?
+        .map(|bytes| serde_json::from_slice(&bytes).map_err(|error| damaged(path, &error)))
+        .transpose()
+}
+
+pub fn save(path: &Path, value: &impl Serialize) -> Result<(), ClientError> {
+    let json = serde_json::to_vec(value).map_err(|_| ClientError::NotUnicode(path.to_owned()))?;
+    Ok(Replace::PRIVATE.write(path, &json)?)
+}
+
+fn damaged(path: &Path, error: &serde_json::Error) -> ClientError {
+    ClientError::DamagedState { path: path.to_owned(), cause: error.to_string() }
+}
+
+/// Held until it is dropped. The system releases it when its holder is killed.
+#[must_use]
+pub struct Lock(#[expect(dead_code, reason = "held for its effect")] File);
+
+impl Lock {
+    /// Around everything that builds a profile or changes files.
+    pub fn files(machine: &Machine) -> Result<Self, DiskError> {
+        Self::acquire(&machine.tempa_home.join("files.lock"))
+    }
+
+    /// Around the short updates that hooks make. Apart from `files`, so that no hook waits for a sync.
+    pub fn hooks(machine: &Machine) -> Result<Self, DiskError> {
+        Self::acquire(&machine.tempa_home.join("hooks.lock"))
+    }
+
+    fn acquire(path: &Path) -> Result<Self, DiskError> {
+        let file = disk::open_private(path, |options| options.write(true))?;
+        file.lock().at("lock", path)?;
+        Ok(Self(file))
+    }
+}
+
+/// Removes the files in `folder` that were last written more than `age` ago.
+pub fn prune(folder: &Path, now: Timestamp, age: Duration) {
+    let is_old = |entry: &fs::DirEntry| {
+        entry
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .is_ok_and(|written| Timestamp::try_from(written + age).is_ok_and(|end| end < now))
+    };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(is_old) {
+        let _ = fs::remove_file(entry.path());
+    }
+}

@@ -1,0 +1,178 @@
+//! Standards, skills, commands and agents: Markdown with optional frontmatter.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use super::folder::Folder;
+use super::yaml::{Value, Yaml};
+use super::{Issue, Location, SourceFile};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum AssetKind {
+    Standard,
+    Skill,
+    Command,
+    Agent,
+}
+
+impl AssetKind {
+    pub const ALL: [Self; 4] = [Self::Standard, Self::Skill, Self::Command, Self::Agent];
+
+    /// The name of both its folder and its setting.
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Standard => "standards",
+            Self::Skill => "skills",
+            Self::Command => "commands",
+            Self::Agent => "agents",
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        self.folder().trim_end_matches('s')
+    }
+
+    fn suffix(self) -> &'static str {
+        if self == Self::Skill { "/SKILL.md" } else { ".md" }
+    }
+
+    pub fn path(self, name: &str) -> String {
+        format!("{}/{name}{}", self.folder(), self.suffix())
+    }
+
+    /// The names of this kind that `folder` holds.
+    pub(super) fn names_in(self, folder: &Folder) -> Vec<&str> {
+        let prefix = format!("{}/", self.folder());
+        let names = folder
+            .below(&prefix)
+            .filter_map(|(path, _)| path[prefix.len()..].strip_suffix(self.suffix()));
+        names.filter(|name| !name.contains('/')).collect()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Asset {
+    pub name: String,
+    #[serde(with = "as_json_text")]
+    pub frontmatter: Map<String, Json>,
+    pub body: String,
+    /// A skill's other files.
+    pub files: Vec<AssetFile>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AssetFile {
+    /// Relative to the skill's folder.
+    pub path: String,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    pub executable: bool,
+}
+
+impl Asset {
+    pub(super) fn load(
+        folder: &Folder,
+        kind: AssetKind,
+        name: &str,
+        issues: &mut Vec<Issue>,
+    ) -> Option<Self> {
+        let path = kind.path(name);
+        let source = folder.text(&path, issues)?;
+        let (frontmatter, body) =
+            split_frontmatter(&source).map_err(|issue| issues.push(issue)).ok()?;
+        let mut files = Vec::new();
+        if kind == AssetKind::Skill {
+            let prefix = path.trim_end_matches("SKILL.md");
+            for (file_path, file) in
+                folder.below(prefix).filter(|(file_path, _)| *file_path != path)
+            {
+                let bytes = if file_path.ends_with(".md") {
+                    folder.text(file_path, issues)?.text.into_bytes()
+                } else {
+                    file.bytes.clone()
+                };
+                files.push(AssetFile {
+                    path: file_path[prefix.len()..].to_owned(),
+                    bytes,
+                    executable: file.executable,
+                });
+            }
+        }
+        Some(Self {
+            name: name.to_owned(),
+            frontmatter,
+            body: format!("{}\n", body.trim_start_matches('\n').trim_end()),
+            files,
+        })
+    }
+
+    /// One line on what it is for: the frontmatter's description, else its first line, else its name.
+    pub fn description(&self) -> String {
+        let first_line = || {
+            self.body
+                .lines()
+                .map(|line| line.trim_start_matches('#').trim())
+                .find(|line| !line.is_empty())
+        };
+        let text = self
+            .frontmatter
+            .get("description")
+            .and_then(Json::as_str)
+            .or_else(first_line)
+            .unwrap_or(&self.name);
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn split_frontmatter(source: &SourceFile) -> Result<(Map<String, Json>, &str), Issue> {
+    let text = &source.text;
+    let mut offset = 0;
+    let mut lines = text.split_inclusive('\n').map(|line| {
+        offset += line.len();
+        (line.trim_end(), offset - line.len()..offset)
+    });
+    if !matches!(lines.find(|(line, _)| !line.is_empty()), Some(("---", _))) {
+        return Ok((Map::new(), text));
+    }
+    let Some((_, closing)) = lines.find(|(line, _)| *line == "---") else {
+        return Err(Issue::error(
+            Location::start_of(&source.path),
+            "the frontmatter never ends",
+            "close it with a line that holds only `---`",
+        ));
+    };
+    // The opening `---` is YAML too, and keeps the line numbers right.
+    let yaml = Yaml::parse(&source.path, &text[..closing.start])?;
+    if !yaml.is_null() && !matches!(yaml.value, Value::Map(_)) {
+        let fix = "write `description: ...` between the `---` lines, or remove them";
+        return Err(Issue::error(
+            yaml.at(&source.path),
+            "the frontmatter must hold keys and values",
+            fix,
+        ));
+    }
+    let entries = yaml.entries().iter().filter(|(_, value)| !value.is_null());
+    Ok((
+        entries.map(|(key, value)| (key.name.clone(), value.to_json())).collect(),
+        &text[closing.end..],
+    ))
+}
+
+/// Profiles store assets in a format that cannot describe free-form values.
+mod as_json_text {
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+    use serde_json::{Map, Value};
+
+    pub fn serialize<S: Serializer>(
+        map: &Map<String, Value>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(map).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Map<String, Value>, D::Error> {
+        serde_json::from_str(<&str>::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}

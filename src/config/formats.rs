@@ -1,0 +1,103 @@
+//! The kinds of text that config files hold.
+
+use jiff::{Span, SpanRelativeTo};
+
+use super::shape::Shape;
+use super::{PermissionRule, RepoKey};
+
+/// Leaves room for the `tempa-` prefix within the 64 characters that a skill's name may have.
+const MAX_NAME_LENGTH: usize = 58;
+
+pub const NAME: Shape = Shape::Format { noun: "a name", check: check_name };
+
+pub const DURATION: Shape = Shape::Format {
+    noun: "a length of time",
+    check: |text| {
+        parse_duration(text)
+            .map(drop)
+            .ok_or_else(|| "write a number and a unit, such as `15m`, `12h` or `7d`".into())
+    },
+};
+
+pub const REPO: Shape = Shape::Format {
+    noun: "a repo's address",
+    check: |text| {
+        match RepoKey::from_remote(text) {
+        Some(_) if text.contains('*') => Err("list each repo: wildcards are not matched".into()),
+        Some(key) if key.as_str().split('/').count() > 2 || key.as_str().contains('.') || text.contains(':') => Ok(()),
+        _ => Err("write the host and the path, such as `github.com/your-org/api`, or paste the remote's URL".into()),
+    }
+    },
+};
+
+pub const PERMISSION: Shape = Shape::Format {
+    noun: "a permission rule",
+    check: |text| PermissionRule::parse(text).map(drop),
+};
+
+pub const URL: Shape = Shape::Format {
+    noun: "a web address",
+    check: |text| {
+        let rest = text
+            .strip_prefix("https://")
+            .or_else(|| text.strip_prefix("http://"))
+            .unwrap_or_default();
+        let valid =
+            !rest.is_empty() && !rest.contains(|c: char| c.is_whitespace() || c.is_control());
+        if valid {
+            Ok(())
+        } else {
+            Err("write an address that starts with `https://` and has no spaces".into())
+        }
+    },
+};
+
+pub const VERSION: Shape = Shape::Format { noun: "a version", check: check_version };
+
+pub const PACK: Shape = Shape::Format {
+    noun: "a library pack",
+    check: |text| {
+        let (pack, version) =
+            text.split_once('@').ok_or("pin a version, as in `publisher/pack@1.2.0`")?;
+        pack.splitn(2, '/').try_for_each(check_name).and(check_version(version))
+    },
+};
+
+pub const REGEX: Shape = Shape::Format {
+    noun: "a regular expression",
+    check: |text| {
+        let cause = |error: regex::Error| {
+            error.to_string().lines().last().unwrap_or_default().replace("error: ", "")
+        };
+        regex::Regex::new(text)
+            .map(drop)
+            .map_err(|error| format!("mend the pattern: {}", cause(error)))
+    },
+};
+
+/// Names become file names and frontmatter values in every harness, so they stay plain.
+pub fn check_name(text: &str) -> Result<(), String> {
+    let plain = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && !text.ends_with('.')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if plain && text.len() <= MAX_NAME_LENGTH {
+        Ok(())
+    } else {
+        Err(format!(
+            "use up to {MAX_NAME_LENGTH} ASCII letters, digits, `-`, `_` and `.`, starting with a letter or digit"
+        ))
+    }
+}
+
+fn check_version(text: &str) -> Result<(), String> {
+    let valid =
+        text.split('.').count() == 3 && text.split('.').all(|number| number.parse::<u32>().is_ok());
+    if valid { Ok(()) } else { Err("write three numbers, such as `1.2.0`".into()) }
+}
+
+/// A positive length of time, such as `15m` or `7d`, in seconds.
+pub fn parse_duration(text: &str) -> Option<u64> {
+    let duration =
+        text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    u64::try_from(duration.as_secs()).ok().filter(|seconds| *seconds > 0)
+}

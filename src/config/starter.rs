@@ -1,0 +1,78 @@
+//! The config that a new tenant begins from.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use super::folder::{Folder, FolderFile, TENANT_FILE};
+use super::{catalog, formats};
+use crate::disk::{AtPath, DiskError, Replace};
+
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/starter");
+
+/// The id in the template's `tenant.yaml`.
+pub const DEFAULT_TENANT: &str = "my-company";
+
+#[derive(Debug, thiserror::Error)]
+pub enum StarterError {
+    #[error("`{id}` cannot be a tenant id")]
+    BadTenant { id: String, fix: String },
+    #[error("{} already exists", .0.display())]
+    InTheWay(PathBuf),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+}
+
+/// The starter's files, with the JSON Schemas that its YAML files point editors to.
+pub fn folder(tenant: &str) -> Result<Folder, StarterError> {
+    formats::check_name(tenant)
+        .map_err(|fix| StarterError::BadTenant { id: tenant.escape_debug().to_string(), fix })?;
+    let mut folder = Folder::default();
+    let mut add = |path: String, text: String| {
+        folder.files.insert(path, FolderFile { bytes: text.into_bytes(), executable: false })
+    };
+    let mut pending = vec![&FILES];
+    while let Some(dir) = pending.pop() {
+        pending.extend(dir.dirs());
+        for file in dir.files() {
+            let (path, text) = (
+                file.path().to_string_lossy().into_owned(),
+                file.contents_utf8().unwrap_or_default(),
+            );
+            let text = if path == TENANT_FILE {
+                text.replace(DEFAULT_TENANT, tenant)
+            } else {
+                text.to_owned()
+            };
+            add(path, text);
+        }
+    }
+    for (name, schema) in catalog::json_schemas() {
+        add(format!("schemas/{name}"), schema);
+    }
+    Ok(folder)
+}
+
+/// Writes the starter into `dir` and returns the number of files. Nothing is written if any of them
+/// exists, except that a repo's own README is left as it is.
+pub fn write(dir: &Path, tenant: &str) -> Result<usize, StarterError> {
+    let mut files = folder(tenant)?.files;
+    let exists = |path: &str| {
+        fs::symlink_metadata(dir.join(path))
+            .optional_at("read", &dir.join(path))
+            .map(|found| found.is_some())
+    };
+    if exists("README.md")? {
+        files.remove("README.md");
+    }
+    for path in std::iter::once(TENANT_FILE).chain(files.keys().map(String::as_str)) {
+        if exists(path)? {
+            return Err(StarterError::InTheWay(dir.join(path)));
+        }
+    }
+    for (path, file) in &files {
+        Replace::SHARED.write(&dir.join(path), &file.bytes)?;
+    }
+    Ok(files.len())
+}

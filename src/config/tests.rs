@@ -1,0 +1,340 @@
+use serde_json::json;
+
+use super::*;
+
+const RULE: &str = "package x";
+
+/// A tenant with the nodes `opco` and, below it, `team`, each with the given `settings`.
+fn tree(tenant: &str, opco: &str, team: &str) -> (Config, Vec<Issue>) {
+    let (tenant, opco, team) = (
+        format!("id: acme\nsettings: {{{tenant}}}"),
+        format!("settings: {{{opco}}}"),
+        format!("settings: {{{team}}}"),
+    );
+    Config::load(&Folder::from_texts([
+        ("tenant.yaml", tenant.as_str()),
+        ("nodes/opco/node.yaml", &opco),
+        ("nodes/opco/group/team/node.yaml", &team),
+        ("standards/a.md", "A"),
+        ("standards/b.md", "B"),
+        ("policies/p/x.rego", RULE),
+        ("policies/q/x.rego", RULE),
+    ]))
+}
+
+fn team(tenant: &str, opco: &str, team: &str) -> Resolved {
+    let (config, issues) = tree(tenant, opco, team);
+    assert!(!issues.iter().any(Issue::is_error), "{issues:#?}");
+    config.node("team").unwrap().settings.clone()
+}
+
+fn report(issues: &[Issue]) -> String {
+    issues.iter().map(Issue::to_string).collect::<Vec<_>>().join("\n")
+}
+
+fn standards(settings: &Resolved) -> Vec<(&str, bool)> {
+    settings.enabled("standards").map(|standard| (standard.name, standard.locked)).collect()
+}
+
+#[test]
+fn lists_follow_their_mode() {
+    assert_eq!(
+        standards(&team(
+            "standards: {mode: open, add: [a]}",
+            "",
+            "standards: {remove: [a], add: [b]}"
+        )),
+        [("b", false)]
+    );
+    assert_eq!(
+        standards(&team("standards: {mode: extendable, add: [a]}", "", "standards: {add: [a, b]}")),
+        [("a", true), ("b", true)]
+    );
+    assert_eq!(
+        standards(&team(
+            "standards: {mode: locked, add: [a]}",
+            "",
+            "standards: {mode: open, add: [a]}"
+        )),
+        [("a", true)]
+    );
+    let own_addition = team(
+        "standards: {mode: extendable, add: [a]}",
+        "standards: {mode: open, add: [b]}",
+        "standards: {remove: [b]}",
+    );
+    assert_eq!(standards(&own_addition), [("a", true)]);
+}
+
+#[test]
+fn a_lower_level_cannot_undo_a_higher_one_even_by_reopening_it() {
+    for (tenant, below, expected) in [
+        (
+            "standards: {mode: extendable, add: [a]}",
+            "standards: {remove: [a]}",
+            "`a` cannot be removed: `standards` is extendable (tenant.yaml:2:",
+        ),
+        (
+            "standards: {mode: locked, add: [a]}",
+            "standards: {add: [b]}",
+            "`b` cannot be added: `standards` is locked",
+        ),
+        (
+            "permissions: {mode: locked}",
+            "permissions: {ask: [WebFetch]}",
+            "`WebFetch` cannot be added",
+        ),
+        (
+            "telemetry: {mode: locked, value: true}",
+            "telemetry: {value: false}",
+            "the value cannot be changed",
+        ),
+        (
+            "telemetry: {mode: extendable, value: true}",
+            "telemetry: {value: false}",
+            "the value cannot be changed",
+        ),
+        (
+            "approve_allowed: {mode: locked}",
+            "approve_allowed: {value: true}",
+            "the value cannot be changed",
+        ),
+        (
+            "default_decision: {mode: locked, value: ask}",
+            "default_decision: {value: deny}",
+            "the value cannot be changed",
+        ),
+        (
+            "default_decision: {mode: extendable, value: ask}",
+            "default_decision: {value: allow}",
+            "can only be made stricter",
+        ),
+        (
+            "enforcement: {mode: extendable}",
+            "enforcement: {value: observe}",
+            "can only be made stricter",
+        ),
+        (
+            "policies: {mode: open, bundles: [p]}",
+            "policies: {observe: [p]}",
+            "a higher level enforces it",
+        ),
+        (
+            "policies: {mode: open, bundles: [p]}",
+            "policies: {remove: [p]}",
+            "`policies` has no key `remove`",
+        ),
+    ] {
+        let reopened = format!("{}: {{mode: open}}", tenant.split(':').next().unwrap());
+        let (_, issues) = tree(tenant, &reopened, below);
+        assert_eq!(issues.len(), 1, "{below}: {issues:#?}");
+        assert!(
+            issues[0].is_error() && issues[0].message.contains(expected),
+            "{below}: {issues:#?}"
+        );
+        assert_eq!(issues[0].at.file, "nodes/opco/group/team/node.yaml");
+    }
+}
+
+#[test]
+fn extendable_values_tighten_or_grow() {
+    let settings = team(
+        "default_decision: {mode: extendable, value: ask}, wrappers: {mode: extendable, value: [{program: a}]}",
+        "",
+        "default_decision: {value: deny}, wrappers: {value: [{program: b, operands: 1}]}",
+    );
+    let guardrails = settings.guardrails();
+    assert_eq!(
+        guardrails.default_decision,
+        Staged { enforced: Decision::Deny, observed: Decision::Deny }
+    );
+    assert_eq!(
+        guardrails.wrappers.iter().map(|wrapper| wrapper.program.as_str()).collect::<Vec<_>>(),
+        ["a", "b"]
+    );
+}
+
+#[test]
+fn a_bundle_added_below_a_locked_default_cannot_lift_it() {
+    let lifts = |default: &str| {
+        let settings = team(
+            &format!("policies: {{mode: locked, bundles: [p]}}, {default}"),
+            "",
+            "policies: {bundles: [q]}",
+        );
+        settings.guardrails().policies.iter().map(|bundle| bundle.lifts_default).collect::<Vec<_>>()
+    };
+    assert_eq!(lifts("default_decision: {mode: locked, value: ask}"), [true, false]);
+    assert_eq!(lifts("default_decision: {mode: open, value: ask}"), [true, true]);
+}
+
+#[test]
+fn observe_mode_covers_only_what_its_level_may_loosen() {
+    let guarded =
+        "policies: {bundles: [p]}, permissions: {deny: [WebFetch]}, default_decision: {value: ask}";
+    let observing =
+        "enforcement: {value: observe}, policies: {bundles: [q]}, default_decision: {value: deny}";
+    let observed = |guardrails: &Guardrails| {
+        (
+            guardrails.policies[0].observe,
+            guardrails.permissions[0].observe,
+            guardrails.policies[1].observe,
+        )
+    };
+
+    let own = team(guarded, "", observing).guardrails();
+    assert_eq!((observed(&own), own.observe_only), ((false, false, true), false));
+    assert_eq!(own.default_decision, Staged { enforced: Decision::Ask, observed: Decision::Deny });
+    assert!(
+        report(&tree(guarded, "", observing).1)
+            .contains("warning: guardrails from higher levels stay enforced")
+    );
+
+    for tenant in ["enforcement: {mode: open}", "enforcement: {value: observe}"] {
+        let all = team(&format!("{guarded}, {tenant}"), "", observing).guardrails();
+        assert_eq!(
+            (observed(&all), all.observe_only, all.default_decision.enforced),
+            ((true, true, true), true, Decision::Allow)
+        );
+    }
+}
+
+#[test]
+fn a_lower_level_may_enforce_an_observed_bundle() {
+    let observes = |below| {
+        team("policies: {bundles: [p], observe: [p]}", "", below).guardrails().policies[0].observe
+    };
+    assert!(observes(""));
+    assert!(!observes("policies: {bundles: [p]}"));
+}
+
+#[test]
+fn repos_find_their_node_in_any_spelling() {
+    let (config, issues) = Config::load(&Folder::from_texts([
+        ("tenant.yaml", "id: acme\ndefault_node: '007'"),
+        ("nodes/a/node.yaml", "id: 007"),
+        ("nodes/a/no/node.yaml", "repos: ['https://token@GitHub.com/Org/Api.git']"),
+    ]));
+    assert_eq!(issues, []);
+    let listing = |remote| config.node_listing(&RepoKey::from_remote(remote).unwrap());
+    let lineage = config.lineage(listing("git@github.com:org/api").unwrap());
+    assert_eq!(
+        lineage.iter().map(|node| node.id.as_str()).collect::<Vec<_>>(),
+        ["acme", "007", "no"]
+    );
+    assert!(listing("github.com/org/api-2").is_none());
+    assert_eq!(config.default_node().id, "007");
+}
+
+#[test]
+fn every_issue_is_reported_at_once_with_its_place_and_fix() {
+    let tenant = "id: acme
+default_node: wbe
+profile_ttl: 7
+settings:
+  standard: { add: [a] }
+  skills: { mode: Locked, add: [review, missing] }
+  commands: { add: ship }
+  policies: { bundles: [helpers, gaurd] }
+  permissions: { deny: ['bash(rm:*)', 'Bash(rm'] }
+  telemetry: true
+  log_prompts: { value: yes }
+  work_references: { value: [{ tracker: x, pattern: '(' }] }
+  min_cli_version: { value: 1.2 }
+";
+    let (_, issues) = Config::load(&Folder::from_texts([
+        ("tenant.yaml", tenant),
+        ("nodes/api/node.yaml", "id: web\nrepos: [github.com/org/a, org/b, 'https://me:secret@']"),
+        ("nodes/web/node.yaml", "repos:\n  - git@github.com:Org/A.git"),
+        ("nodes/ops/node.yml", ""),
+        ("nodes/qa/node.yaml", "name: QA\nname: Test"),
+        ("nodes/sre/node.yaml", "settings:\n\tskills: {}"),
+        ("skills/review/skill.md", ""),
+        ("agents/a.md", "---\ndescription: Use when: asked\n---\n"),
+        ("agents/b.md", "---\ndescription: B\n"),
+        ("policies/helpers/x.rego", RULE),
+        ("policies/guard/x.rego", RULE),
+        ("policies/guard/y.REGO", RULE),
+        ("policies/loose.rego", RULE),
+        ("mcp/docs.yaml", "description: Docs"),
+    ]));
+    insta::assert_snapshot!(report(&issues));
+}
+
+#[test]
+fn files_saved_on_windows_load_like_clean_ones() {
+    let clean = starter::folder("acme").unwrap();
+    let summary = |folder: &Folder| {
+        let (config, issues) = Config::load(folder);
+        assert_eq!(issues, []);
+        let settings: Vec<_> =
+            config.nodes.iter().map(|node| json!(node.settings.explain())).collect();
+        (settings, config.content.assets, config.content.policies)
+    };
+    let encodings: [fn(String) -> Vec<u8>; 2] =
+        [String::into_bytes, |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect()];
+    for encode in encodings {
+        let mut saved = clean.clone();
+        for file in saved.files.values_mut() {
+            file.bytes = encode(format!(
+                "\u{feff}{}",
+                String::from_utf8_lossy(&file.bytes).replace('\n', "\r\n")
+            ));
+        }
+        assert_eq!(summary(&saved), summary(&clean));
+    }
+}
+
+#[test]
+fn text_in_another_encoding_is_named_with_its_place() {
+    let issue = SourceFile::decode("standards/a.md", b"# Menu\ncaf\xe9\n").unwrap_err();
+    assert_eq!(
+        issue.to_string(),
+        "standards/a.md:2:4: error: the file is not UTF-8 text\n  Fix: save it with the UTF-8 encoding"
+    );
+}
+
+#[test]
+fn yaml_that_expands_or_nests_without_end_is_an_issue() {
+    let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(10));
+    let laughs = format!("a0: &a0 x\n{}", (1..12).map(level).collect::<String>());
+    for text in [laughs, "[".repeat(100_000)] {
+        let (_, issues) = Config::load(&Folder::from_texts([("tenant.yaml", text.as_str())]));
+        assert!(report(&issues).contains("error: this is not valid YAML"), "{issues:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn only_config_files_are_read_and_links_are_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    for path in [
+        "tenant.yaml",
+        "README.md",
+        "scripts/x.sh",
+        ".github/x.yml",
+        "skills/a/SKILL.md",
+        "skills/a/.env",
+        "Nodes/a/node.yaml",
+    ] {
+        crate::disk::Replace::SHARED.write(&dir.path().join(path), b"id: acme").unwrap();
+    }
+    std::os::unix::fs::symlink("../../README.md", dir.path().join("skills/a/notes.md")).unwrap();
+    let folder = Folder::read(dir.path()).unwrap();
+    assert_eq!(folder.files.keys().collect::<Vec<_>>(), ["skills/a/SKILL.md", "tenant.yaml"]);
+    let (_, issues) = Config::load(&folder);
+    assert_eq!(
+        issues.iter().map(|issue| issue.at.file.as_str()).collect::<Vec<_>>(),
+        ["Nodes", "skills/a/notes.md"]
+    );
+}
+
+#[test]
+fn a_folder_over_the_size_limit_is_refused_unread() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::File::create(dir.path().join("tenant.yaml"))
+        .unwrap()
+        .set_len(folder::MAX_BYTES + 1)
+        .unwrap();
+    assert!(matches!(Listing::of(dir.path()), Err(FolderError::TooLarge)));
+}

@@ -1,0 +1,41 @@
+//! Commands that would take Tempa away, whatever files they name.
+
+use super::{Objection, Protected};
+use crate::config::Decision;
+use crate::shell::Part;
+
+const FOR_PEOPLE: [&str; 6] = ["approve", "init", "login", "logout", "clean", "uninstall"];
+
+pub fn check(part: &Part, protected: &dyn Protected) -> Option<Objection> {
+    let arguments = part.argv.get(1..).unwrap_or_default();
+    if protected.starts_harness_without_hooks(&part.program, arguments) {
+        return Some((
+            Decision::Deny,
+            format!(
+                "This would leave `{}` without Tempa's checks, which only a person may do.",
+                part.program
+            ),
+        ));
+    }
+    if part.program != "tempa" {
+        return None;
+    }
+    let options = || {
+        arguments.iter().take_while(|word| *word != "--").filter_map(|word| word.split('=').next())
+    };
+    let has = |names: &[&str]| options().any(|option| names.contains(&option));
+    // Behind `xargs`, or in a variable, the subcommand could be any of them.
+    let is_unknown = |command: &str| command.contains(['$', '`', '*', '?', '{']);
+    let is_for_people = match arguments.first().map(String::as_str) {
+        None => part.wrappers.iter().any(|wrapper| wrapper == "xargs"),
+        Some("sync") => has(&["--tenant", "--endpoint"]),
+        Some(command) => FOR_PEOPLE.contains(&command) || is_unknown(command),
+    };
+    let reason = || {
+        format!(
+            "Only a person may run `tempa {}`, in their own terminal. Ask the developer.",
+            arguments.first().map_or("", String::as_str)
+        )
+    };
+    (is_for_people && !has(&["--help", "-h", "--dry-run"])).then(|| (Decision::Deny, reason()))
+}

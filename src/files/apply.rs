@@ -1,0 +1,37 @@
+//! The steps that a plan comes down to. Each is atomic.
+
+use std::borrow::Cow;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::disk::{self, DiskError, Replace};
+
+#[derive(Debug)]
+pub enum Step<'a> {
+    Write {
+        path: PathBuf,
+        bytes: Cow<'a, [u8]>,
+        how: Replace,
+    },
+    Remove(PathBuf),
+    /// Does nothing to a folder that someone has put files in.
+    RemoveFolder(PathBuf),
+}
+
+impl Step<'_> {
+    pub fn run(&self) -> Result<(), DiskError> {
+        match self {
+            Self::Write { path, bytes, how } => how.write_through(&temporary(path), path, bytes),
+            Self::Remove(path) => disk::remove(path),
+            Self::RemoveFolder(path) => {
+                let _ = fs::remove_dir(path);
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Always the same name, so that the run after a kill can find it.
+pub fn temporary(path: &Path) -> PathBuf {
+    disk::sibling(path, "tempa-tmp")
+}

@@ -1,0 +1,83 @@
+//! The record of what Tempa wrote for one harness, and so may change or remove.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::json_edit::Made;
+use super::{Entry, PlanError};
+use crate::digest::Digest;
+use crate::disk;
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    /// The node and profile that the files came from.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub profile: String,
+    /// The hash of what was written.
+    pub files: BTreeMap<String, Digest>,
+    /// The hash of what is about to be written. Left over only after a kill.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pending: BTreeMap<String, Digest>,
+    pub settings: BTreeMap<String, OwnedEntries>,
+    /// Folders that Tempa made, and removes once they are empty.
+    pub folders: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct OwnedEntries {
+    pub entries: Vec<Entry>,
+    pub made: Made,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    manifest: T,
+}
+
+#[derive(Deserialize)]
+struct VersionOnly {
+    version: u32,
+}
+
+impl Manifest {
+    pub fn load(path: &Path) -> Result<Option<Self>, PlanError> {
+        let Some(bytes) = disk::read(path)? else { return Ok(None) };
+        let unreadable = |cause: String| PlanError::Manifest { path: path.to_owned(), cause };
+        match serde_json::from_slice(&bytes).map_err(|error| unreadable(error.to_string()))? {
+            VersionOnly { version: VERSION } => {
+                serde_json::from_slice(&bytes).map_err(|error| unreadable(error.to_string()))
+            }
+            VersionOnly { version } => {
+                Err(unreadable(format!("it has version {version}, from another release of Tempa")))
+            }
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        // Strings, lists and maps with string keys always serialise.
+        serde_json::to_vec_pretty(&Versioned { version: VERSION, manifest: self })
+            .unwrap_or_default()
+    }
+
+    /// Every file that holds something of Tempa's.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().chain(self.pending.keys()).chain(self.settings.keys()).map(String::as_str)
+    }
+}
+
+impl OwnedEntries {
+    /// Covers both, for the time in which the file may be in either state.
+    pub fn absorb(&mut self, other: &Self) {
+        let added: Vec<_> =
+            other.entries.iter().filter(|entry| !self.entries.contains(entry)).cloned().collect();
+        self.entries.extend(added);
+        self.made.extend(other.made.clone());
+    }
+}

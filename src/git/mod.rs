@@ -1,0 +1,107 @@
+//! What Tempa needs to know about a git working tree.
+//!
+//! Finding the tree and its remote reads files only, since the hook cannot afford a child process.
+
+mod config;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::config::RepoKey;
+
+#[derive(Debug, thiserror::Error)]
+#[error("git cannot list the files of {}: {cause}", root.display())]
+pub struct GitError {
+    pub root: PathBuf,
+    pub cause: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repo {
+    pub root: PathBuf,
+    /// This worktree's own folder of git data.
+    pub git_dir: PathBuf,
+    /// The folder that all worktrees share.
+    pub common_dir: PathBuf,
+}
+
+impl Repo {
+    /// The innermost working tree around `dir`, which is absolute and free of links.
+    pub fn around(dir: &Path) -> Option<Self> {
+        dir.ancestors().find_map(Self::at)
+    }
+
+    pub fn at(root: &Path) -> Option<Self> {
+        let dot_git = root.join(".git");
+        if dot_git.join("HEAD").exists() {
+            return Some(Self {
+                root: root.to_owned(),
+                git_dir: dot_git.clone(),
+                common_dir: dot_git,
+            });
+        }
+        let git_dir = root
+            .join(fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim())
+            .canonicalize()
+            .ok()?;
+        let common_dir = match fs::read_to_string(git_dir.join("commondir")) {
+            Ok(relative) => git_dir.join(relative.trim()).canonicalize().ok()?,
+            Err(_) => git_dir.clone(),
+        };
+        Some(Self { root: root.to_owned(), git_dir, common_dir })
+    }
+
+    /// The key of `origin`, or else of the first remote.
+    pub fn key(&self) -> Option<RepoKey> {
+        let bytes = fs::read(self.common_dir.join("config")).ok()?;
+        RepoKey::from_remote(&config::main_remote(&String::from_utf8_lossy(&bytes))?)
+    }
+
+    /// The git folders of this repo's other worktrees.
+    pub fn other_git_dirs(&self) -> Vec<PathBuf> {
+        let linked = fs::read_dir(self.common_dir.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        linked.chain([self.common_dir.clone()]).filter(|dir| *dir != self.git_dir).collect()
+    }
+
+    /// The files and submodules in git's index at or below `paths`.
+    pub fn tracked<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Result<BTreeSet<String>, GitError> {
+        let paths: BTreeSet<_> = paths.into_iter().collect();
+        if paths.is_empty() || !self.git_dir.join("index").exists() {
+            return Ok(BTreeSet::new());
+        }
+        let error = |cause: String| GitError { root: self.root.clone(), cause };
+        let mut git = Command::new("git");
+        git.current_dir(&self.root).stdin(Stdio::null());
+        // These are set inside git's own hooks, and may describe another repo.
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+            git.env_remove(variable);
+        }
+        // A repo's `core.fsmonitor` names a program to run.
+        git.args(["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--"])
+            .args(paths);
+        let output =
+            git.output().map_err(|cause| error(format!("it cannot be started ({cause})")))?;
+        if !output.status.success() {
+            return Err(error(
+                String::from_utf8_lossy(&output.stderr)
+                    .lines()
+                    .next()
+                    .unwrap_or("it failed")
+                    .to_owned(),
+            ));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout)
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect())
+    }
+}

@@ -1,0 +1,51 @@
+//! What a binary tells the library about the machine that it runs on.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::git::Repo;
+
+pub struct Machine {
+    pub home: PathBuf,
+    /// `~/.tempa`, unless `TEMPA_HOME` moves it.
+    pub tempa_home: PathBuf,
+    pub temp: PathBuf,
+    pub now: Timestamp,
+    /// Looks up an environment variable.
+    pub variables: fn(&str) -> Option<OsString>,
+    /// Finds the running binary.
+    pub binary: fn() -> std::io::Result<PathBuf>,
+}
+
+impl Machine {
+    /// The absolute path in a variable, or else `default` below the home folder.
+    pub fn folder(&self, variable: &str, default: &str) -> PathBuf {
+        let set = (self.variables)(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        set.unwrap_or_else(|| self.home.join(default))
+    }
+
+    /// Every program called `name` on the `PATH`, in order.
+    pub fn on_path(&self, name: &str) -> Vec<PathBuf> {
+        let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+        let path = (self.variables)("PATH").unwrap_or_default();
+        let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+        folders
+            .flat_map(|folder| {
+                endings.iter().map(move |ending| folder.join([name, ending].concat()))
+            })
+            .filter(|file| file.is_file())
+            .collect()
+    }
+
+    /// The repo around `dir`. A home folder that is under version control does not count.
+    pub fn repo_around(&self, dir: &Path) -> Option<Repo> {
+        Repo::around(dir).filter(|repo| self.can_be_workspace(&repo.root))
+    }
+
+    /// Everything in a workspace is the agent's to delete, so home and what is above it never are one.
+    pub fn can_be_workspace(&self, dir: &Path) -> bool {
+        dir.parent().is_some() && !self.home.starts_with(dir)
+    }
+}
