@@ -1,1 +1,69 @@
-fn main() {}
+//! `tempa`, the developer's client.
+
+#[macro_use]
+#[path = "../shared/output.rs"]
+mod output;
+mod admin;
+mod approve;
+mod args;
+mod changes;
+mod clean;
+#[path = "../shared/failure.rs"]
+mod failure;
+mod hook;
+mod init;
+mod log;
+mod policy;
+mod sync;
+mod system;
+mod watchdog;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Your company's standards, skills and guardrails, in every coding agent
+#[derive(Parser)]
+#[command(name = "tempa", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Govern this machine from a config folder, or from the starter config
+    Init(init::Args),
+    /// Bring the profile and a repo's rendered files up to date
+    Sync(sync::Args),
+    /// Take back what Tempa rendered into a repo
+    Clean(clean::Args),
+    /// Try a command against the rules, without running it
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Show this machine's recent decisions
+    Log(log::Args),
+    /// Let one call through that a harness could not ask you about
+    Approve(approve::Args),
+    /// Answer a harness's hook; harnesses run this, not people
+    Hook(hook::Args),
+    /// Run `tempa-admin config`
+    Config(admin::Args),
+}
+
+fn main() -> ExitCode {
+    // The hook runs on every tool call, so it does not wait for the parser to be built.
+    if let Some(hook) = hook::Args::from_plain(std::env::args_os().skip(1)) {
+        return hook.run();
+    }
+    failure::exit(match Cli::parse().command {
+        Command::Init(args) => args.run(),
+        Command::Sync(args) => args.run(),
+        Command::Clean(args) => args.run(),
+        Command::Policy(command) => command.run(),
+        Command::Log(args) => args.run(),
+        Command::Approve(args) => args.run(),
+        Command::Hook(args) => Ok(args.run()),
+        Command::Config(args) => args.run("config"),
+    })
+}

@@ -1,0 +1,172 @@
+//! The one place that words a failure's fix and picks its exit code.
+
+use std::fmt::Display;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use tempa::client::ClientError;
+use tempa::config::starter::StarterError;
+use tempa::config::{FolderError, Issue};
+use tempa::disk::DiskError;
+use tempa::files::PlanError;
+use tempa::profile::{KeyError, ProfileError};
+use tempa::publish::PublishError;
+
+pub struct Failure {
+    message: String,
+    fix: String,
+    issues: Vec<Issue>,
+    code: u8,
+}
+
+impl Failure {
+    /// The check failed, or the request was refused.
+    pub fn new(message: impl Display, fix: impl Into<String>) -> Self {
+        Self { message: message.to_string(), fix: fix.into(), issues: Vec::new(), code: 1 }
+    }
+
+    pub fn usage(message: impl Display, fix: impl Into<String>) -> Self {
+        Self { code: 2, ..Self::new(message, fix) }
+    }
+
+    pub fn report(&self) -> ExitCode {
+        for issue in &self.issues {
+            warn!("{issue}");
+        }
+        warn!("error: {}\nFix: {}", self.message, self.fix);
+        self.code.into()
+    }
+}
+
+pub fn exit(result: Result<ExitCode, Failure>) -> ExitCode {
+    result.unwrap_or_else(|failure| failure.report())
+}
+
+// No catch-all arms below: a new error needs its own advice.
+
+impl From<ClientError> for Failure {
+    fn from(error: ClientError) -> Self {
+        match error {
+            ClientError::NoProfile => Self::new(error, "run `tempa init`"),
+            ClientError::CacheMissing => Self::new(error, "run `tempa sync`"),
+            ClientError::DamagedState { .. } => {
+                Self::new(error, "delete that file, then run `tempa init`")
+            }
+            ClientError::NotUnicode(_) => Self::new(error, "move or rename it"),
+            ClientError::UnknownApproval(_) => Self::new(
+                error,
+                "have the agent make the call again, and use the id that it reports",
+            ),
+            ClientError::Render(_) => Self::new(error, "report this as a bug in Tempa"),
+            ClientError::Folder(error) => error.into(),
+            ClientError::Starter(error) => error.into(),
+            ClientError::Publish(error) => error.into(),
+            ClientError::Profile(error) => error.into(),
+            ClientError::Key(error) => error.into(),
+            ClientError::Plan(error) => error.into(),
+            ClientError::Disk(error) => error.into(),
+        }
+    }
+}
+
+impl From<FolderError> for Failure {
+    fn from(error: FolderError) -> Self {
+        match error {
+            FolderError::NotAConfigFolder(_) => Self::usage(
+                error,
+                "name the folder that holds tenant.yaml, or start one with `tempa-admin config init DIR`",
+            ),
+            FolderError::TooManyFiles | FolderError::TooLarge => Self::new(
+                error,
+                "move build output and large files out of its skills and other folders",
+            ),
+            FolderError::Disk(error) => error.into(),
+        }
+    }
+}
+
+impl From<StarterError> for Failure {
+    fn from(error: StarterError) -> Self {
+        match error {
+            StarterError::BadTenant { ref fix, .. } => Self::usage(&error, fix),
+            StarterError::InTheWay(_) => {
+                Self::new(error, "choose a new or empty folder; nothing was written")
+            }
+            StarterError::Disk(error) => error.into(),
+        }
+    }
+}
+
+impl From<PublishError> for Failure {
+    fn from(error: PublishError) -> Self {
+        match error {
+            PublishError::Invalid(ref issues) => Self {
+                issues: issues.clone(),
+                ..Self::new(&error, "follow the advice above, then run this again")
+            },
+            PublishError::Profile(error) => error.into(),
+            PublishError::Key(error) => error.into(),
+        }
+    }
+}
+
+impl From<ProfileError> for Failure {
+    fn from(error: ProfileError) -> Self {
+        match error {
+            ProfileError::Damaged(_)
+            | ProfileError::UnknownFormat(_)
+            | ProfileError::UnpinnedKey(_)
+            | ProfileError::Policy(_) => Self::new(error, "run `tempa sync` to build it again"),
+            ProfileError::Unwritable(_) => Self::new(error, "make the config smaller"),
+            ProfileError::Disk(error) => error.into(),
+        }
+    }
+}
+
+impl From<KeyError> for Failure {
+    fn from(error: KeyError) -> Self {
+        match error {
+            KeyError::NotAKey(_) => {
+                Self::new(error, "name the file that `tempa-admin keys generate` wrote")
+            }
+            KeyError::Exists(_) => Self::new(
+                error,
+                "choose another file: replacing a key would make everything that it signed unusable",
+            ),
+            KeyError::Generation(_) => {
+                Self::new(error, "check that this system offers random numbers")
+            }
+            KeyError::Disk(error) => error.into(),
+        }
+    }
+}
+
+impl From<PlanError> for Failure {
+    fn from(error: PlanError) -> Self {
+        match error {
+            PlanError::Manifest { .. } => Self::new(
+                error,
+                "delete that file; the next sync recognises the files that are still as Tempa wrote them",
+            ),
+            PlanError::Git(_) => {
+                Self::new(error, "make `git status` work in that repo; nothing was changed")
+            }
+            PlanError::Disk(error) => error.into(),
+        }
+    }
+}
+
+impl From<DiskError> for Failure {
+    fn from(error: DiskError) -> Self {
+        let fix = match error.source.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                "free some disk space, then run this again"
+            }
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+                "check who may use that path, then run this again"
+            }
+            _ => "check that path, then run this again",
+        };
+        Self::new(error, fix)
+    }
+}

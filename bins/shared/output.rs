@@ -1,0 +1,49 @@
+//! Printing. Text from configs, repos and agents is shown, never obeyed by the terminal.
+
+use std::io::{ErrorKind, Write};
+
+/// Like `println!`.
+macro_rules! say {
+    ($($format:tt)*) => { $crate::output::print(&$crate::output::inert(&format!($($format)*))) };
+}
+
+/// Like `eprintln!`.
+macro_rules! warn {
+    ($($format:tt)*) => { $crate::output::print_error(&format!($($format)*)) };
+}
+
+pub fn json(value: &impl serde::Serialize) {
+    print(&serde_json::to_string_pretty(value).unwrap_or_default());
+}
+
+/// A reader that has seen enough, such as `head`, is no failure and stops no work.
+pub fn print(line: &str) {
+    if let Err(error) = std::io::stdout().write_all([line, "\n"].concat().as_bytes())
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        print_error(&format!("error: cannot write the output: {error}"));
+        std::process::exit(1);
+    }
+}
+
+pub fn print_error(line: &str) {
+    let _ = std::io::stderr().write_all((inert(line) + "\n").as_bytes());
+}
+
+/// Spells out the characters that move the cursor or turn the text around.
+pub fn inert(text: &str) -> String {
+    let is_active = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

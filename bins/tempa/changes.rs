@@ -1,0 +1,32 @@
+//! Shows what a plan did or would do.
+
+use tempa::files::{Change, Outcome, Skip};
+
+/// One line for each path that changes or needs attention.
+pub fn print<'a>(changes: impl IntoIterator<Item = &'a Change>, dry_run: bool) {
+    let verb = |done: &'static str, planned: &'static str| if dry_run { planned } else { done };
+    let mut lines = Vec::new();
+    for Change { path, outcome, .. } in changes {
+        lines.push(match outcome {
+            Outcome::Unchanged => continue,
+            Outcome::Created => format!("  {} {path}", verb("created", "would create")),
+            Outcome::Updated => format!("  {} {path}", verb("updated", "would update")),
+            Outcome::Removed => format!("  {} {path}", verb("removed", "would remove")),
+            Outcome::Restored { .. } if dry_run => {
+                format!("  would restore {path}, and set the edited version aside")
+            }
+            Outcome::Restored { edited_copy } => {
+                format!("  restored {path} (the edited version is in {})", edited_copy.display())
+            }
+            Outcome::Skipped { reason: reason @ Skip::EditedSince } => {
+                format!("  {} {path} ({reason})", verb("kept", "would keep"))
+            }
+            Outcome::Skipped { reason } => {
+                format!("  {} {path} ({reason})", verb("skipped", "would skip"))
+            }
+        });
+    }
+    if !lines.is_empty() {
+        say!("{}", lines.join("\n"));
+    }
+}

@@ -1,0 +1,58 @@
+//! `tempa clean`.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+use tempa::client::sync;
+
+use crate::args::RepoArg;
+use crate::failure::Failure;
+use crate::{changes, output, system};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    repo: RepoArg,
+    /// Clean every repo that Tempa has rendered into
+    #[arg(long)]
+    all: bool,
+    /// Show what would be removed, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let machine = system::machine()?;
+        let mut repos = if self.all { sync::rendered_repos(&machine)? } else { Vec::new() };
+        repos.extend(machine.repo_around(&self.repo.dir()?).filter(|here| !repos.contains(here)));
+
+        // One repo that cannot be cleaned does not keep the others from it.
+        let (mut cleaned, mut code) = (Vec::new(), ExitCode::SUCCESS);
+        for repo in repos {
+            match sync::clean(&machine, &repo, self.dry_run) {
+                Ok(changes) if changes.is_empty() => {}
+                Ok(changes) => cleaned.push((repo.root, changes)),
+                Err(error) => code = Failure::from(error).report(),
+            }
+        }
+        if self.json {
+            let repos: Vec<_> = cleaned
+                .iter()
+                .map(|(root, changes)| json!({"root": root.to_string_lossy(), "files": changes}))
+                .collect();
+            output::json(&json!({"dry_run": self.dry_run, "repos": repos}));
+        } else if cleaned.is_empty() && code == ExitCode::SUCCESS {
+            say!("Nothing to clean.");
+        } else {
+            for (root, changes) in &cleaned {
+                say!("{}:", root.display());
+                changes::print(changes, self.dry_run);
+            }
+        }
+        Ok(code)
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs a real coding agent, headless, against a scripted model that asks for one tool call.
+//!
+//! The agent really runs what it is allowed to, so it is only ever given harmless commands.
+
+use std::fs::File;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::support::{Laptop, find_program};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// How to start one harness, and how to speak its model's API.
+pub trait Agent {
+    /// Tempa's id for it.
+    const ID: &str;
+
+    fn command(laptop: &Laptop, model_url: &str) -> Command;
+
+    /// The name and arguments of its tool for running `command`.
+    fn shell_call(command: &str) -> (&'static str, Value);
+
+    /// What a request tells the model about the call's result, once it does.
+    fn tool_result(request: &Value) -> Option<String>;
+
+    /// The model's turn, as a content type and a body: `call`, or with none the end.
+    fn respond(call: Option<&(&str, Value)>) -> (&'static str, String);
+}
+
+pub struct Turn {
+    /// The whole request in which the model was first offered tools.
+    pub first_request: String,
+    pub tool_result: String,
+}
+
+/// A laptop with the programs that agents expect to find.
+pub fn laptop() -> Laptop {
+    assert!(
+        std::env::var_os("TEMPA_TEST_SANDBOX").is_some(),
+        "real harnesses run only inside .ci/sandbox: use .ci/test-real"
+    );
+    let laptop = Laptop::new();
+    ["bash", "sh", "env", "touch", "node"]
+        .into_iter()
+        .for_each(|program| laptop.link_program(program));
+    laptop
+}
+
+pub fn start(laptop: &Laptop, program: &str, arguments: &[&str]) -> Command {
+    let mut command = laptop.command(find_program(program), arguments);
+    command
+        .env("PATH", format!("{}:/usr/bin:/bin", laptop.root.join("bin").display()))
+        .env("SHELL", "/bin/bash");
+    command
+}
+
+pub fn run_shell<A: Agent>(laptop: &Laptop, command: &str) -> Turn {
+    run::<A>(laptop, &A::shell_call(command), |_| {})
+}
+
+pub fn run<A: Agent>(
+    laptop: &Laptop,
+    call: &(&str, Value),
+    adjust: impl FnOnce(&mut Command),
+) -> Turn {
+    let model = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let log_path = laptop.root.join("agent.log");
+    let log = File::create(&log_path).unwrap();
+    let mut command = A::command(laptop, &format!("http://{}", model.server_addr()));
+    adjust(&mut command);
+    let mut agent = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+    let output = || std::fs::read_to_string(&log_path).unwrap();
+
+    let (started, mut first_request, mut tool_result) = (Instant::now(), None, None);
+    while agent.try_wait().unwrap().is_none() {
+        if started.elapsed() > PATIENCE {
+            agent.kill().unwrap();
+            panic!("{} hung:\n{}", A::ID, output());
+        }
+        let Some(mut request) = model.recv_timeout(Duration::from_millis(50)).unwrap() else {
+            continue;
+        };
+        let Ok(body) = serde_json::from_reader::<_, Value>(request.as_reader()) else {
+            request.respond(tiny_http::Response::empty(404)).unwrap();
+            continue;
+        };
+        tool_result = tool_result.or_else(|| A::tool_result(&body));
+        let asks = first_request.is_none()
+            && body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+        if asks {
+            first_request = Some(body.to_string());
+        }
+        let (content_type, text) = A::respond(asks.then_some(call));
+        let header = tiny_http::Header::from_bytes("Content-Type", content_type).unwrap();
+        // An agent may hang up on a side request, such as one for a session's title.
+        let _ = request.respond(tiny_http::Response::from_string(text).with_header(header));
+    }
+    match (first_request, tool_result) {
+        (Some(first_request), Some(tool_result)) => Turn { first_request, tool_result },
+        _ => panic!("{} never reported the call's result to its model:\n{}", A::ID, output()),
+    }
+}
+
+/// The items of a JSON list, or none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// A string as it is, anything else as JSON.
+pub fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+pub fn event_stream(events: &[Value]) -> (&'static str, String) {
+    let event = |event: &Value| {
+        format!(
+            "{}data: {event}\n\n",
+            event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default()
+        )
+    };
+    ("text/event-stream", events.iter().map(event).collect())
+}

@@ -1,0 +1,8 @@
+//! The second tier: Tempa with the real programs that it has to work with. Run by `.ci/test-real`.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "helpers of tests")]
+
+mod agent;
+mod claude_code;
+#[path = "../support/mod.rs"]
+mod support;
