@@ -83,7 +83,7 @@ pub fn examples(files: &[SourceFile]) -> (Vec<Example>, Vec<Issue>) {
 }
 
 fn decisions_rule_at(file: &File, line: u32) -> Option<String> {
-    let rule = file.module.policy.binary_search_by_key(&line, |rule| rule.span().line).ok()?;
+    let rule = file.module.rules.binary_search_by_key(&line, |rule| rule.span().line).ok()?;
     let after_name = file.rule_span(rule).text().strip_prefix(DECISIONS)?;
     let is_decisions = file.package.len() == 1
         && !after_name.starts_with(|next: char| next.is_alphanumeric() || next == '_');

@@ -111,10 +111,7 @@ impl FileExcerpt {
 
 fn header(file: &File) -> String {
     let mut header = format!("package {}", file.module.package.refr.span().text());
-    for import in &file.module.imports {
-        header.extend([" import ", import.refr.span().text()]);
-        header.extend(import.r#as.iter().flat_map(|alias| [" as ", alias.text()]));
-    }
+    header.extend(file.module.imports.iter().flat_map(|import| [" import ", &import.text]));
     header
 }
 

@@ -1,9 +1,10 @@
 //! One parsed Rego file, and the bundle that its folder puts it in.
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::NonZeroUsize;
 
-use regorus::unstable::{Expr, Module, Parser, Source, Span};
+use regorus::unstable::{Expr, Source, Span};
 
+use super::module::Module;
 use super::template;
 use crate::config::{Issue, Location, SourceFile};
 
@@ -42,11 +43,11 @@ impl File {
             return Err(Issue::error(start(), "this policy is in no bundle", fix));
         };
         let (text, unlimited) =
-            (without_keyword_imports(&template::expand(&file.text)), NonZeroUsize::MAX);
+            (template::expand(&file.text).into_owned(), NonZeroUsize::MAX);
         let source = Source::from_contents_with_limits(String::new(), text, unlimited, unlimited)
             .map_err(|error| Issue::error(start(), error.to_string(), "split the file"))?;
         let module =
-            parse_module(&source).map_err(|error| syntax_issue(&file.path, &source, &error))?;
+            Module::parse(&source).map_err(|error| syntax_issue(&file.path, &source, &error))?;
         let package = static_path(&module.package.refr).unwrap_or_default();
         let parsed =
             Self { path: file.path.clone(), bundle: bundle.to_owned(), package, module, source };
@@ -83,7 +84,7 @@ impl File {
     }
 
     pub fn rule_span(&self, rule: usize) -> &Span {
-        self.module.policy[rule].span()
+        self.module.rules[rule].span()
     }
 
     /// How a decision names its rule: `bundle/file.rego:line`.
@@ -135,40 +136,6 @@ pub fn static_path(expr: &Expr) -> Option<Vec<String>> {
         .map(str::to_owned)
         .collect();
     (path.len() > segments.len()).then_some(path)
-}
-
-/// These imports change nothing in Rego v1, and regorus refuses two that overlap.
-fn without_keyword_imports(text: &str) -> String {
-    let is_idle = |line: &str| {
-        let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
-        let (Some("import"), Some(path), None) = (words.next(), words.next(), words.next()) else {
-            return false;
-        };
-        path == "rego.v1"
-            || matches!(
-                path.strip_prefix("future.keywords"),
-                Some("" | ".contains" | ".every" | ".if" | ".in")
-            )
-    };
-    let mut in_header = true;
-    let lines = text.split_inclusive('\n').map(|line| {
-        in_header &= line
-            .split_whitespace()
-            .next()
-            .is_none_or(|word| matches!(word, "package" | "import") || word.starts_with('#'));
-        if in_header && is_idle(line) { "\n" } else { line }
-    });
-    lines.collect()
-}
-
-fn parse_module(source: &Source) -> Result<Module, String> {
-    let parse = || {
-        let mut parser = Parser::new(source)?;
-        parser.set_max_col(NonZeroU32::MAX);
-        parser.enable_rego_v1()?;
-        parser.parse()
-    };
-    parse().map_err(|error| error.to_string())
 }
 
 /// regorus gives its errors only as text: `--> :line:column`, an excerpt, then `error: cause`.

@@ -6,6 +6,7 @@
 mod file;
 mod ir;
 mod lower;
+mod module;
 mod names;
 mod order;
 mod ruleset;

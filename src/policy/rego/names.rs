@@ -55,7 +55,7 @@ impl Names {
             .iter()
             .enumerate()
             .flat_map(|(at, file)| {
-                (0..file.module.policy.len())
+                (0..file.module.rules.len())
                     .map(move |rule| Written::new(files, Origin { file: at, rule }))
             })
             .collect();
@@ -134,7 +134,7 @@ impl<'a> Written<'a> {
     fn new(files: &'a [File], origin: Origin) -> Self {
         let file = &files[origin.file];
         let function = |arity| if arity == 0 { Kind::Value } else { Kind::Function { arity } };
-        let (head, kind) = match file.module.policy[origin.rule].as_ref() {
+        let (head, kind) = match &file.module.rules[origin.rule] {
             ast::Rule::Default { refr, args, .. }
             | ast::Rule::Spec { head: RuleHead::Func { refr, args, .. }, .. } => {
                 (refr, function(args.len()))

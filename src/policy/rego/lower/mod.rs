@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use regorus::unstable::{self as ast, AssignOp, Expr, Literal, LiteralStmt, Query, RuleHead, Span};
 
 use super::file::{File, Segment, is_test_file};
-use super::ir::{Branch, Callee, Definition, Kind, Rule, Step, Term, Var};
+use super::ir::{Branch, Callee, Collect, Definition, Kind, Rule, Step, Term, Var};
 use super::names::{Head, Names};
 use super::order::order;
 use crate::config::{Issue, closest};
@@ -24,9 +24,9 @@ pub struct Context<'a> {
 
 /// A rule with several bodies gives one definition for each.
 pub fn lower(context: &Context, head: &Head, issues: &mut Vec<Issue>) -> Vec<Definition> {
-    let (parameters, value, bodies, is_member, is_default) = match context.file.module.policy
+    let (parameters, value, bodies, is_member, is_default) = match &context.file.module.rules
         [head.origin.rule]
-        .as_ref()
+        
     {
         ast::Rule::Default { args, value, .. } => (&args[..], Some(value), &[][..], false, true),
         ast::Rule::Spec { head, bodies, .. } => match head {
@@ -200,6 +200,13 @@ impl<'a> Lowering<'a> {
                 }));
             }
             Literal::Expr { expr, .. } => steps.push(self.condition(expr)),
+            Literal::NotExpr { expr, .. } if self.context.file.module.negates_whole_expressions() => {
+                // regorus reads a body of one expression as a set.
+                let expr = if let Expr::Set { items, .. } = expr.as_ref() && let [only] = &items[..] { only } else { expr };
+                let steps_inside = vec![self.nested(|this| this.condition(expr))];
+                let holds = Collect { into_set: true, steps: steps_inside, item: Term::constant(true) };
+                steps.push(Step::Not(Term::Collect(Box::new(holds)).index(Term::constant(true))));
+            }
             Literal::NotExpr { expr, .. } => {
                 let negated = self.negation(expr, steps);
                 steps.push(Step::Not(negated));

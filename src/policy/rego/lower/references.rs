@@ -53,11 +53,8 @@ impl Lowering<'_> {
             return None;
         }
         let file = self.context.file;
-        let imported = file.module.imports.iter().find_map(|import| {
-            let path = static_path(&import.refr)?;
-            let alias = import.r#as.as_ref().map_or(path.last()?.as_str(), Span::text);
-            (alias == root && matches!(path[0].as_str(), "data" | "input")).then_some(path)
-        });
+        let mut imports = file.module.imports.iter().filter(|import| matches!(import.path[0].as_str(), "data" | "input"));
+        let imported = imports.find(|import| import.alias == root).map(|import| import.path.clone());
         let own = || {
             let path = [&["data".to_owned()], &file.package[..], &[root.to_owned()]].concat();
             self.context.names.is_declared(&path[1..]).then_some(path)
