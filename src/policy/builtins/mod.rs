@@ -5,6 +5,9 @@
 
 mod collections;
 mod documents;
+mod encodings;
+mod format;
+mod networks;
 mod operators;
 mod patterns;
 mod re2;
@@ -12,7 +15,7 @@ mod strings;
 
 use std::cell::Cell;
 
-use regorus::unstable::{BUILTINS, BuiltinFcn};
+use regorus::unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Source, Span};
 use regorus::{LimitError, Value};
 
 use super::rego::Term;
@@ -43,10 +46,10 @@ macro_rules! own_builtins {
 own_builtins! {
     "equal" / 2 => |[a, b]| Ok((a == b).into()),
     "neq" / 2 => |[a, b]| Ok((a != b).into()),
-    "lt" / 2 => |[a, b]| Ok((a < b).into()),
-    "lte" / 2 => |[a, b]| Ok((a <= b).into()),
-    "gt" / 2 => |[a, b]| Ok((a > b).into()),
-    "gte" / 2 => |[a, b]| Ok((a >= b).into()),
+    "lt" / 2 => |[a, b]| Ok(operators::compare(a, b).is_lt().into()),
+    "lte" / 2 => |[a, b]| Ok(operators::compare(a, b).is_le().into()),
+    "gt" / 2 => |[a, b]| Ok(operators::compare(a, b).is_gt().into()),
+    "gte" / 2 => |[a, b]| Ok(operators::compare(a, b).is_ge().into()),
     "plus" / 2 => operators::plus,
     "minus" / 2 => operators::minus,
     "mul" / 2 => operators::mul,
@@ -60,12 +63,47 @@ own_builtins! {
     "internal.object" / 2 => documents::object,
     "internal.results" / 2 => documents::results,
     "internal.replace" / 3 => documents::replace,
-    "internal.interpolate" / 1 => strings::interpolate,
+    "internal.interpolate" / 1 => format::interpolate,
     "count" / 1 => collections::count,
     "walk" / 1 => collections::walk,
+    "array.flatten" / 1 => collections::flatten,
+    "object.subset" / 2 => collections::subset,
+    "numbers.range" / 2 => |ends| collections::range("numbers.range", ends),
+    "numbers.range_step" / 3 => |ends| collections::range("numbers.range_step", ends),
+    "is_array" / 1 => |[value]| Ok(matches!(value, Value::Array(_)).into()),
+    "is_object" / 1 => |[value]| Ok(matches!(value, Value::Object(_)).into()),
     "contains" / 2 => |[text, part]| Ok(string(text)?.contains(string(part)?).into()),
     "startswith" / 2 => |[text, start]| Ok(string(text)?.starts_with(string(start)?).into()),
     "endswith" / 2 => |[text, end]| Ok(string(text)?.ends_with(string(end)?).into()),
+    "lower" / 1 => strings::lower,
+    "upper" / 1 => strings::upper,
+    "split" / 2 => strings::split,
+    "substring" / 3 => strings::substring,
+    "indexof" / 2 => |pair| strings::index_of("indexof", pair),
+    "indexof_n" / 2 => |pair| strings::index_of("indexof_n", pair),
+    "strings.replace_n" / 2 => strings::replace_n,
+    "sprintf" / 2 => format::sprintf,
+    "to_number" / 1 => strings::to_number,
+    "trace" / 1 => |[note]| string(note).map(|_| true.into()),
+    "semver.compare" / 2 => |pair| strings::semver("semver.compare", pair),
+    "semver.is_valid" / 1 => |version| strings::semver("semver.is_valid", version),
+    "base64.encode" / 1 => encodings::base64_encode,
+    "base64.decode" / 1 => encodings::base64_decode,
+    "base64.is_valid" / 1 => |text| Ok(encodings::base64_decode(text).is_ok().into()),
+    "base64url.encode" / 1 => encodings::base64url_encode,
+    "base64url.encode_no_pad" / 1 => encodings::base64url_encode_no_pad,
+    "base64url.decode" / 1 => encodings::base64url_decode,
+    "urlquery.encode" / 1 => encodings::urlquery_encode,
+    "urlquery.decode" / 1 => encodings::urlquery_decode,
+    "crypto.sha256" / 1 => encodings::sha256,
+    "json.marshal" / 1 => |value| encodings::marshal("json.marshal", value),
+    "json.marshal_with_options" / 2 => |pair| encodings::marshal("json.marshal_with_options", pair),
+    "json.is_valid" / 1 => |text| theirs("json.is_valid", text).or(Ok(false.into())),
+    "json.filter" / 2 => |pair| collections::by_paths(true, pair),
+    "json.remove" / 2 => |pair| collections::by_paths(false, pair),
+    "net.cidr_is_valid" / 1 => |text| theirs("net.cidr_is_valid", text).or(Ok(false.into())),
+    "net.cidr_contains" / 2 => networks::contains,
+    "net.cidr_expand" / 1 => networks::expand,
     "regex.match" / 2 => patterns::is_match,
     "regex.is_valid" / 1 => patterns::is_valid,
     "regex.split" / 2 => patterns::split,
@@ -90,9 +128,27 @@ const UNREPEATABLE: &[&str] = &[
     "providers.",
 ];
 
-/// Families of OPA's builtins that are left out, whole or in part.
-const MISSING: &[&str] =
-    &["crypto.", "graphql.", "io.jwt.", "rego.", "time.", "uri.", "urlquery.", "uuid.", "yaml."];
+/// The other builtins of OPA's that are left out, by name or by prefix.
+const MISSING: &[&str] = &[
+    "crypto.",
+    "graph.reachable_paths",
+    "json.match_schema",
+    "json.verify_schema",
+    "net.cidr_contains_matches",
+    "net.cidr_intersects",
+    "net.cidr_merge",
+    "regex.globs_match",
+    "strings.render_template",
+    "units.parse_bytes",
+    "graphql.",
+    "io.jwt.",
+    "rego.",
+    "time.",
+    "uri.",
+    "urlquery.",
+    "uuid.",
+    "yaml.",
+];
 
 pub fn find(name: &str) -> Option<(&'static str, BuiltinFcn)> {
     own(name).or_else(|| {
@@ -104,7 +160,7 @@ pub fn find(name: &str) -> Option<(&'static str, BuiltinFcn)> {
 }
 
 fn is_offered(name: &str) -> bool {
-    !name.starts_with("__") && refusal(name).is_none()
+    !name.starts_with("__") && (OWN_NAMES.contains(&name) || refusal(name).is_none())
 }
 
 /// Every builtin that a policy's author would call by name.
@@ -183,6 +239,22 @@ fn run<const ARITY: usize>(
             Err(LimitError::RegexSizeLimitExceeded { limit: 0 })
         }
     }
+}
+
+/// Calls regorus's builtin, which expects the source of its arguments for its messages.
+fn theirs(name: &str, arguments: &[Value]) -> Called {
+    let missing = || Stop::Failed(format!("`{name}` could not be called"));
+    let (builtin, _) = BUILTINS.get(name).ok_or_else(missing)?;
+    let source = Source::from_contents(String::new(), String::new()).map_err(|_| missing())?;
+    let span = Span { source, line: 1, col: 1, start: 0, end: 0 };
+    let written = vec![
+        Ref::new(Expr::Null { span: span.clone(), value: Value::Null, eidx: 0 });
+        arguments.len()
+    ];
+    builtin(&span, &written, arguments, false)
+        .ok()
+        .filter(|value| *value != Value::Undefined)
+        .ok_or(Stop::Undefined)
 }
 
 fn string(value: &Value) -> Called<&str> {

@@ -103,6 +103,9 @@ fn at_most(limit: &Value) -> Called<usize> {
 
 pub fn template_match([template, text, open, close]: &[Value; 4]) -> Called {
     let (open, close) = (one_character(open)?, one_character(close)?);
+    if !open.is_ascii() || !close.is_ascii() {
+        return Err(Stop::Undefined);
+    }
     let (mut pattern, mut depth) = ("^".to_owned(), 0_usize);
     for character in string(template)?.chars() {
         if character == open {

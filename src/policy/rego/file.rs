@@ -42,8 +42,7 @@ impl File {
             let fix = "move it to a folder such as `policies/guard/`, and name its package after that folder";
             return Err(Issue::error(start(), "this policy is in no bundle", fix));
         };
-        let (text, unlimited) =
-            (template::expand(&file.text).into_owned(), NonZeroUsize::MAX);
+        let (text, unlimited) = (template::expand(&file.text).into_owned(), NonZeroUsize::MAX);
         let source = Source::from_contents_with_limits(String::new(), text, unlimited, unlimited)
             .map_err(|error| Issue::error(start(), error.to_string(), "split the file"))?;
         let module =

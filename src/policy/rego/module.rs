@@ -38,7 +38,12 @@ impl Module {
                 "" => {
                     return match parser.parse_expr() {
                         Ok(stray) => Err(stray.span().message("error", "expecting a rule")),
-                        Err(error) if error.to_string().ends_with("expecting expression") && parser.token_text().is_empty() => Ok(module),
+                        Err(error)
+                            if error.to_string().ends_with("expecting expression")
+                                && parser.token_text().is_empty() =>
+                        {
+                            Ok(module)
+                        }
                         Err(error) => Err(text(error)),
                     };
                 }
@@ -49,20 +54,25 @@ impl Module {
 
     /// With `import future.keywords.not`, a `not` covers its operands too.
     pub fn negates_whole_expressions(&self) -> bool {
-        self.imports.iter().any(|import| import.path == ["future", "keywords", "not"] || import.path == ["future", "keywords"])
+        self.imports.iter().any(|import| import.path == ["future", "keywords", "not"])
     }
 }
 
 fn import(parser: &mut Parser) -> Result<Import, String> {
     parser.next_token().map_err(text)?;
     let target = parser.parse_expr().map_err(text)?;
-    let path = static_path(&target).filter(|path| matches!(path[0].as_str(), "data" | "input" | "future" | "rego"));
-    let path = path.ok_or_else(|| target.span().message("error", "an import is a path in `data` or `input`"))?;
-    let mut import = Import { alias: path[path.len() - 1].clone(), path, text: target.span().text().to_owned() };
+    let path = static_path(&target)
+        .filter(|path| matches!(path[0].as_str(), "data" | "input" | "future" | "rego"));
+    let path = path.ok_or_else(|| {
+        target.span().message("error", "an import is a path in `data` or `input`")
+    })?;
+    let mut import =
+        Import { alias: path[path.len() - 1].clone(), path, text: target.span().text().to_owned() };
     if parser.token_text() == "as" {
         parser.next_token().map_err(text)?;
         let alias = parser.parse_expr().map_err(text)?;
-        let Some([name]) = static_path(&alias).and_then(|path| <[String; 1]>::try_from(path).ok()) else {
+        let Some([name]) = static_path(&alias).and_then(|path| <[String; 1]>::try_from(path).ok())
+        else {
             return Err(alias.span().message("error", "expecting a name"));
         };
         import.text.extend([" as ", &name]);
@@ -74,15 +84,26 @@ fn import(parser: &mut Parser) -> Result<Import, String> {
 fn rule(parser: &mut Parser) -> Result<Rule, String> {
     let head = parser.parse_rule_head().map_err(text)?;
     let bodies = parser.parse_rule_bodies().map_err(text)?;
-    let (RuleHead::Compr { span, .. } | RuleHead::Set { span, .. } | RuleHead::Func { span, .. }) = &head;
+    let (RuleHead::Compr { span, .. } | RuleHead::Set { span, .. } | RuleHead::Func { span, .. }) =
+        &head;
     let mut span = span.clone();
     let problem = match &head {
-        RuleHead::Compr { assign: None, .. } if bodies.is_empty() => Some("a rule needs a body or a value"),
+        RuleHead::Compr { assign: None, .. } if bodies.is_empty() => {
+            Some("a rule needs a body or a value")
+        }
         // What regorus makes of `p[x]` and `p.q` with neither `contains` nor `if`.
-        RuleHead::Set { refr, key, .. } if key.is_none() || span.text().get(refr.span().text().len()..).is_some_and(|rest| rest.starts_with('[')) => {
+        RuleHead::Set { refr, key, .. }
+            if key.is_none()
+                || span
+                    .text()
+                    .get(refr.span().text().len()..)
+                    .is_some_and(|rest| rest.starts_with('[')) =>
+        {
             Some("`contains` keyword is required for partial set rules")
         }
-        RuleHead::Set { .. } if bodies.iter().any(|body| body.is_else) => Some("a `contains` rule cannot have an `else`"),
+        RuleHead::Set { .. } if bodies.iter().any(|body| body.is_else) => {
+            Some("a `contains` rule cannot have an `else`")
+        }
         _ => None,
     };
     if let Some(problem) = problem {

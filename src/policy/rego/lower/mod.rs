@@ -26,7 +26,6 @@ pub struct Context<'a> {
 pub fn lower(context: &Context, head: &Head, issues: &mut Vec<Issue>) -> Vec<Definition> {
     let (parameters, value, bodies, is_member, is_default) = match &context.file.module.rules
         [head.origin.rule]
-        
     {
         ast::Rule::Default { args, value, .. } => (&args[..], Some(value), &[][..], false, true),
         ast::Rule::Spec { head, bodies, .. } => match head {
@@ -200,11 +199,20 @@ impl<'a> Lowering<'a> {
                 }));
             }
             Literal::Expr { expr, .. } => steps.push(self.condition(expr)),
-            Literal::NotExpr { expr, .. } if self.context.file.module.negates_whole_expressions() => {
+            Literal::NotExpr { expr, .. }
+                if self.context.file.module.negates_whole_expressions() =>
+            {
                 // regorus reads a body of one expression as a set.
-                let expr = if let Expr::Set { items, .. } = expr.as_ref() && let [only] = &items[..] { only } else { expr };
+                let expr = if let Expr::Set { items, .. } = expr.as_ref()
+                    && let [only] = &items[..]
+                {
+                    only
+                } else {
+                    expr
+                };
                 let steps_inside = vec![self.nested(|this| this.condition(expr))];
-                let holds = Collect { into_set: true, steps: steps_inside, item: Term::constant(true) };
+                let holds =
+                    Collect { into_set: true, steps: steps_inside, item: Term::constant(true) };
                 steps.push(Step::Not(Term::Collect(Box::new(holds)).index(Term::constant(true))));
             }
             Literal::NotExpr { expr, .. } => {

@@ -53,8 +53,13 @@ impl Lowering<'_> {
             return None;
         }
         let file = self.context.file;
-        let mut imports = file.module.imports.iter().filter(|import| matches!(import.path[0].as_str(), "data" | "input"));
-        let imported = imports.find(|import| import.alias == root).map(|import| import.path.clone());
+        let mut imports = file
+            .module
+            .imports
+            .iter()
+            .filter(|import| matches!(import.path[0].as_str(), "data" | "input"));
+        let imported =
+            imports.find(|import| import.alias == root).map(|import| import.path.clone());
         let own = || {
             let path = [&["data".to_owned()], &file.package[..], &[root.to_owned()]].concat();
             self.context.names.is_declared(&path[1..]).then_some(path)
