@@ -30,4 +30,4 @@ pub use testing::{TestOutcome, TestResult, run_tests};
 
 /// Names the machine that [`Group::bytecode`] is for. A client with another one compiles
 /// [`Group::source`]. Raise the last number when the bytecode's layout or a builtin's name changes.
-pub const ENGINE: &str = "regorus-0.15.0+1";
+pub const ENGINE: &str = "regorus-0.15.0+2";

@@ -4,5 +4,6 @@
 
 mod agent;
 mod claude_code;
+mod opa;
 #[path = "../support/mod.rs"]
 mod support;

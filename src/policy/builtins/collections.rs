@@ -81,10 +81,9 @@ pub fn subset([whole, part]: &[Value; 2]) -> Called {
 pub fn by_paths(keep: bool, [document, paths]: &[Value; 2]) -> Called {
     fn prune(keep: bool, value: &Value, paths: &[&[Value]]) -> Value {
         let kept = entries(value).into_iter().filter_map(|(key, item)| {
-            let is_key = |step: &Value| {
-                *step == key
-                    || (matches!(value, Value::Array(_))
-                        && string(step).is_ok_and(|step| step == key.to_string()))
+            let is_key = |step: &Value| match value {
+                Value::Array(_) => string(step).is_ok_and(|step| step == key.to_string()),
+                _ => *step == key,
             };
             let below: Vec<_> = paths
                 .iter()

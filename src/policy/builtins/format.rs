@@ -61,11 +61,32 @@ fn format_one<'a>(options: &str, verb: char, argument: &'a Value) -> Cow<'a, str
     if options.is_empty() && matches!(verb, 'v' | 's' | 'd') {
         return text(argument);
     }
+    if go_type == "string" && matches!(verb, 'v' | 's') {
+        return pad(options, &text(argument)).into();
+    }
     let operand =
         if go_type == "string" { text(argument).as_ref().into() } else { argument.clone() };
     match theirs("sprintf", &[format!("%{options}{verb}").into(), list([operand])]) {
         Ok(Value::String(formatted)) => formatted.to_string().into(),
         _ => text(argument),
+    }
+}
+
+/// Applies options such as `-8.3` to a string, which regorus leaves as it is.
+fn pad(options: &str, text: &str) -> String {
+    let sizes = options.trim_start_matches(['+', '-', '#', ' ', '0']);
+    let flags = &options[..options.len() - sizes.len()];
+    let (width, most) = sizes
+        .split_once('.')
+        .map_or((sizes, usize::MAX), |(width, most)| (width, most.parse().unwrap_or(0)));
+    let (width, text) = (
+        usize::from(width.parse::<u16>().unwrap_or(0)),
+        text.chars().take(most).collect::<String>(),
+    );
+    match (flags.contains('-'), flags.contains('0')) {
+        (true, _) => format!("{text:<width$}"),
+        (false, true) => format!("{text:0>width$}"),
+        (false, false) => format!("{text:>width$}"),
     }
 }
 

@@ -88,8 +88,8 @@ impl Scope {
     }
 
     fn step(&mut self, mut step: Step, out: &mut Vec<Step>) -> Result<(), Stuck> {
-        // A negation binds nothing.
-        let mut progress = !matches!(step, Step::Not(_));
+        // Neither a negation nor its operands loop.
+        let mut progress = !matches!(step, Step::Not(_) | Step::Bind(..));
         while std::mem::take(&mut progress) {
             for term in step.terms_mut() {
                 progress |= self.iterate(term, out)?;
@@ -100,6 +100,7 @@ impl Scope {
         }
         step.terms_mut().iter_mut().try_for_each(|term| self.finish(term))?;
         match &mut step {
+            Step::Bind(var, _) => self.bind([*var]),
             Step::Each { key, value, .. } => self.bind([*key, *value]),
             Step::Every { key, value, steps, .. } => {
                 let mut unbound = Vec::new();

@@ -22,6 +22,7 @@ fn every_way_to_write_a_head_names_its_line() {
         (r#"decisions contains d if d := {"action": "ASK"}"#, "ask 2"),
         (r#"decisions[d] if { d := {"action": "Allow"} }"#, "allow 2"),
         (r#"decisions[{"action": "deny"}] if true"#, "deny 2"),
+        (r#"decisions contains {"action": "ask"} if { false } { true }"#, "ask 2"),
         (r#"decisions[d] := 1 if d := {"action": "deny"}"#, "deny 2"),
         (
             r#"decisions[d] if { d := {"action": "ask"} } { d := {"action": "deny"} }"#,
@@ -100,6 +101,9 @@ fn conditions_hold_as_they_do_in_opa() {
         ("yes(input.event.command)", false),
         (r#"not "a" in input.event.command"#, false),
         ("size(2) == 0", true),
+        (r#"sprintf("%s %s", ["a"]) == "a %!s(MISSING)""#, true),
+        ("0.1 + 0.2 == 0.3", true),
+        (r#"net.cidr_contains("10.0.0.0/8", "::ffff:10.0.0.1")"#, true),
         ("x := 2; 0 - 2 == -x; (-x) + 1 == -(x - 1)", true),
         (r#"walk(input, [["call", "program"], "git"])"#, true),
         (r#"regex.match(`^\w$`, input.call.operands[1])"#, false),
@@ -143,6 +147,8 @@ fn what_could_hide_a_deny_is_an_error() {
             r#"decisions contains {"action": input.call.program}"#.to_owned(),
             "guard/main.rego:2 gave a malformed result: the action `git`",
         ),
+        (deny_if("numbers.range(1, 1e12)", ""), "`numbers.range` would make more than"),
+        (deny_if("net.cidr_expand(\"::/0\")", ""), "`net.cidr_expand` would make more than"),
         ("decisions contains input.call.program".to_owned(), r#""git" is not an object"#),
         ("decisions contains input.call".to_owned(), "it has no `action`"),
         (
@@ -155,6 +161,14 @@ fn what_could_hide_a_deny_is_an_error() {
         let error = decide(&rules).unwrap_err().to_string();
         assert!(error.contains(cause), "{rules}: {error}");
     }
+}
+
+#[test]
+fn the_longest_chain_that_compiles_also_runs() {
+    let chain: String = (1..16).map(|n| format!("f{n}(x) := f{}(x)\n", n + 1)).collect();
+    let outcome =
+        decide(&format!("{chain}f16(x) := x\ndecisions contains f1({{\"action\": \"ask\"}})"));
+    assert!(outcome.is_ok_and(|outcome| outcome.decisions.len() == 1));
 }
 
 #[test]

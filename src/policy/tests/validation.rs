@@ -37,6 +37,10 @@ fn what_opa_refuses_is_refused() {
             "4:2: error: variable `wrod` is unsafe…did you mean `word`?",
         ),
         ("a if not input.paths[_]", "2:22: error: variable `_` is unsafe"),
+        ("a if not is_null(input.paths[_])", "2:30: error: variable `_` is unsafe"),
+        ("a[1]", "2:1: error: this is Rego v0"),
+        ("a := 1\n\"stray\"\nb := 1", "3:2: error: this Rego does not parse: expecting a rule"),
+        ("a contains 1 if false else := 2", "2:1: error: this Rego does not parse…`else`"),
         ("a contains x if true", "2:12: error: variable `x` is unsafe"),
         ("a if { x := y + 1 }", "2:13: error: variable `y` is unsafe"),
         ("a if [1 | x > 1]", "2:11: error: variable `x` is unsafe"),
@@ -205,6 +209,28 @@ fn a_missing_import_is_named() {
             && issues.iter().all(|issue| issue.ends_with("add `import data.helpers`")),
         "{issues:#?}"
     );
+}
+
+#[test]
+fn every_field_of_the_input_is_known() {
+    let schema = crate::decide::input::schema();
+    let fields =
+        |object: &serde_json::Value| object["properties"].as_object().cloned().unwrap_or_default();
+    for (name, field) in fields(&schema) {
+        for path in
+            fields(&field).keys().map(|below| format!("{name}.{below}")).chain([name.clone()])
+        {
+            assert_eq!(issues(&guard(&format!("a := input.{path}"))), [""; 0]);
+        }
+    }
+}
+
+#[test]
+fn the_manual_lists_every_builtin() {
+    let manual = include_str!("../../../docs/rego.md");
+    let missing: Vec<_> =
+        builtins::names().filter(|name| !manual.contains(&format!("`{name}`"))).collect();
+    assert_eq!(missing, [""; 0]);
 }
 
 #[test]

@@ -245,7 +245,7 @@ impl<'a> Lowering<'a> {
         match self.condition(expr) {
             Step::Unify([output, mut call]) if matches!(expr, Expr::Call { .. }) => {
                 self.hoist_parts(&mut call, steps);
-                Term::builtin("equal", [self.hoist(output, steps), call])
+                Term::builtin("equal", [self.hoist_operand(output, steps), call])
             }
             Step::Unify(sides) => {
                 Term::builtin("equal", sides.map(|side| self.hoist_all_but_reference(side, steps)))
@@ -267,7 +267,7 @@ impl<'a> Lowering<'a> {
 
     fn hoist_parts(&mut self, term: &mut Term, steps: &mut Vec<Step>) {
         for part in term.parts_mut() {
-            *part = self.hoist(std::mem::replace(part, Term::Input), steps);
+            *part = self.hoist_operand(std::mem::replace(part, Term::Input), steps);
         }
     }
 
@@ -275,11 +275,23 @@ impl<'a> Lowering<'a> {
         match term {
             Term::Index(pair) => {
                 let [base, key] = *pair;
-                self.hoist_all_but_reference(base, steps).index(self.hoist(key, steps))
+                self.hoist_all_but_reference(base, steps).index(self.hoist_operand(key, steps))
             }
             Term::Rule(_) | Term::Input => term,
-            _ => self.hoist(term, steps),
+            _ => self.hoist_operand(term, steps),
         }
+    }
+
+    /// An operand of a negation may loop only inside a call: `not f(xs[_])` is unsafe.
+    fn hoist_operand(&mut self, term: Term, steps: &mut Vec<Step>) -> Term {
+        let mut has_call = false;
+        term.visit(&mut |part| has_call |= matches!(part, Term::Call(..)));
+        if has_call || matches!(term, Term::Const(_) | Term::Var(_)) {
+            return self.hoist(term, steps);
+        }
+        let var = self.fresh(None);
+        steps.push(Step::Bind(var, term));
+        Term::Var(var)
     }
 
     /// Evaluates the term in a step of its own, and returns what stands for it.
