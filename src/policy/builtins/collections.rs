@@ -5,7 +5,7 @@ use std::mem::discriminant;
 
 use regorus::Value;
 
-use super::{Called, Stop, array, list, string, theirs};
+use super::{Called, Stop, array, integer, list, string, theirs};
 
 pub const MAX_ITEMS_LOG2: u8 = 20;
 
@@ -54,6 +54,22 @@ pub fn flatten([items]: &[Value; 1]) -> Called {
             .flat_map(|item| array(item).unwrap_or(std::slice::from_ref(item)))
             .cloned(),
     ))
+}
+
+pub fn slice([items, start, end]: &[Value; 3]) -> Called {
+    let items = array(items)?;
+    let within = |at| integer(at).map(|at| usize::try_from(at).unwrap_or(0).min(items.len()));
+    Ok(items.get(within(start)?..within(end)?).unwrap_or_default().to_vec().into())
+}
+
+/// A key that is an array is a path.
+pub fn get([object, key, default]: &[Value; 3]) -> Called {
+    let Value::Object(_) = object else { return Err(Stop::Undefined) };
+    let found = array(key)
+        .unwrap_or(std::slice::from_ref(key))
+        .iter()
+        .fold(object, |value, key| &value[key]);
+    Ok(if *found == Value::Undefined { default } else { found }.clone())
 }
 
 pub fn subset([whole, part]: &[Value; 2]) -> Called {

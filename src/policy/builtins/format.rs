@@ -61,8 +61,11 @@ fn format_one<'a>(options: &str, verb: char, argument: &'a Value) -> Cow<'a, str
     if options.is_empty() && matches!(verb, 'v' | 's' | 'd') {
         return text(argument);
     }
-    if go_type == "string" && matches!(verb, 'v' | 's') {
-        return pad(options, &text(argument)).into();
+    match (go_type, verb) {
+        ("string", 'v' | 's') => return pad(options, &text(argument)).into(),
+        ("string", 'x') => return hex::encode(&*text(argument)).into(),
+        ("string", 'X') => return hex::encode_upper(&*text(argument)).into(),
+        _ => {}
     }
     let operand =
         if go_type == "string" { text(argument).as_ref().into() } else { argument.clone() };

@@ -1,7 +1,8 @@
 //! The builtins that a policy may call.
 //!
-//! Most are regorus's. Ours replace those that differ from OPA's and add some that it lacks. As in
-//! OPA, an argument of the wrong type makes a call undefined.
+//! Most are regorus's. Ours replace those that differ from OPA's, add some that it lacks, and cover
+//! the commonest, so that the hook need not build regorus's table. As in OPA,
+//! an argument of the wrong type makes a call undefined.
 
 mod collections;
 mod documents;
@@ -67,6 +68,8 @@ own_builtins! {
     "count" / 1 => collections::count,
     "walk" / 1 => collections::walk,
     "array.flatten" / 1 => collections::flatten,
+    "array.slice" / 3 => collections::slice,
+    "object.get" / 3 => collections::get,
     "object.subset" / 2 => collections::subset,
     "numbers.range" / 2 => |ends| collections::range("numbers.range", ends),
     "numbers.range_step" / 3 => |ends| collections::range("numbers.range_step", ends),
@@ -78,6 +81,11 @@ own_builtins! {
     "lower" / 1 => strings::lower,
     "upper" / 1 => strings::upper,
     "split" / 2 => strings::split,
+    "concat" / 2 => strings::concat,
+    "trim_prefix" / 2 => |pair| strings::trim_affix(|text, prefix| text.strip_prefix(prefix), pair),
+    "trim_suffix" / 2 => |pair| strings::trim_affix(|text, suffix| text.strip_suffix(suffix), pair),
+    "strings.any_prefix_match" / 2 => |pair| strings::any_match(|text, prefix| text.starts_with(prefix), pair),
+    "strings.any_suffix_match" / 2 => |pair| strings::any_match(|text, suffix| text.ends_with(suffix), pair),
     "substring" / 3 => strings::substring,
     "indexof" / 2 => |pair| strings::index_of("indexof", pair),
     "indexof_n" / 2 => |pair| strings::index_of("indexof_n", pair),

@@ -1,8 +1,8 @@
-//! Builtins over strings, where Go's rules differ from Rust's.
+//! Builtins over strings, by Go's rules.
 
 use regorus::Value;
 
-use super::{Called, Stop, integer, list, string, theirs};
+use super::{Called, Stop, array, integer, list, string, theirs};
 
 /// Go maps one character to one: `İ` becomes `i`, and a last `Σ` becomes `σ`.
 pub fn lower([text]: &[Value; 1]) -> Called {
@@ -101,4 +101,31 @@ pub fn semver<const ARITY: usize>(builtin: &str, versions: &[Value; ARITY]) -> C
             .map_or(version.clone(), Value::from)
     };
     theirs(builtin, &versions.each_ref().map(bare))
+}
+
+pub fn concat([separator, pieces]: &[Value; 2]) -> Called {
+    Ok(strings_in(pieces)?.join(string(separator)?).into())
+}
+
+pub fn trim_affix(
+    strip: for<'a> fn(&'a str, &str) -> Option<&'a str>,
+    [text, affix]: &[Value; 2],
+) -> Called {
+    Ok(strip(string(text)?, string(affix)?).map_or_else(|| text.clone(), Value::from))
+}
+
+/// Either argument is a string or a collection of them.
+pub fn any_match(matches: fn(&str, &str) -> bool, arguments: &[Value; 2]) -> Called {
+    let [texts, affixes] = arguments
+        .each_ref()
+        .map(|value| string(value).map(|text| vec![text]).or_else(|_| strings_in(value)));
+    let (texts, affixes) = (texts?, affixes?);
+    Ok(texts.iter().any(|text| affixes.iter().any(|affix| matches(text, affix))).into())
+}
+
+fn strings_in(collection: &Value) -> Called<Vec<&str>> {
+    match collection {
+        Value::Set(items) => items.iter().map(string).collect(),
+        _ => array(collection)?.iter().map(string).collect(),
+    }
 }

@@ -103,6 +103,7 @@ fn conditions_hold_as_they_do_in_opa() {
         ("size(2) == 0", true),
         (r#"sprintf("%s %s", ["a"]) == "a %!s(MISSING)""#, true),
         ("0.1 + 0.2 == 0.3", true),
+        ("12345678901234567890123 - 12345678901234567890122 == 1", true),
         (r#"net.cidr_contains("10.0.0.0/8", "::ffff:10.0.0.1")"#, true),
         ("x := 2; 0 - 2 == -x; (-x) + 1 == -(x - 1)", true),
         (r#"walk(input, [["call", "program"], "git"])"#, true),
