@@ -1,0 +1,56 @@
+//! Files in the repo that are made from the code. `TEMPA_REGENERATE=1 cargo test` rewrites them.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::{ADMIN, Laptop, TEMPA};
+
+fn assert_current(path: &str, expected: &str) {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var_os("TEMPA_REGENERATE").is_some() {
+        tempa::disk::Replace::SHARED.write(&file, expected.as_bytes()).unwrap();
+    }
+    assert!(
+        fs::read_to_string(file).is_ok_and(|text| text == expected),
+        "{path} is out of date: run TEMPA_REGENERATE=1 cargo test"
+    );
+}
+
+#[test]
+fn the_published_schemas_match_the_code() {
+    for (name, schema) in tempa::config::json_schemas() {
+        assert_current(&format!("schemas/{name}"), &schema);
+    }
+    assert_current(
+        "schemas/policy-input.schema.json",
+        &format!("{:#}\n", tempa::decide::input::schema()),
+    );
+}
+
+#[test]
+fn the_command_reference_matches_the_binaries() {
+    let laptop = Laptop::new();
+    let mut page = "# Commands\n\nGenerated from `--help`. Exit codes: 0 fine, 1 the check failed or the request was refused, 2 wrong usage.\n".to_owned();
+    for (name, binary) in [("tempa", TEMPA), ("tempa-admin", ADMIN)] {
+        describe(&laptop, binary, &[name], &mut page);
+    }
+    assert_current("docs/commands.md", &page);
+}
+
+fn describe(laptop: &Laptop, binary: &str, words: &[&str], page: &mut String) {
+    let help =
+        laptop.run(&mut laptop.command(binary, &[&words[1..], &["-h"]].concat())).success().stdout;
+    let Some((_, list)) = help.split_once("Commands:\n") else {
+        return *page += &format!("\n## {}\n\n```text\n{help}```\n", words.join(" "));
+    };
+    for line in list
+        .lines()
+        .take_while(|line| !line.is_empty())
+        .filter(|line| !line.contains("Run `tempa-admin"))
+    {
+        match line.split_whitespace().next().unwrap() {
+            "help" => {}
+            command => describe(laptop, binary, &[words, &[command]].concat(), page),
+        }
+    }
+}

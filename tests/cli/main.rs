@@ -1,0 +1,29 @@
+//! The binaries as users call them, each test on its own throwaway laptop.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
+
+mod admin;
+mod generated;
+mod hook;
+mod init;
+mod log;
+mod policy;
+mod protection;
+#[path = "../support/mod.rs"]
+mod support;
+mod sync;
+
+/// A bundle `p` for tests: denies `danger`, asks for `risky` and allows `fine`.
+const POLICY: (&str, &str) = (
+    "policies/p/rules.rego",
+    r#"package p
+
+decisions contains {"action": "deny", "id": "p/danger", "reason": "Use fine instead."} if input.call.program == "danger"
+
+decisions contains {"action": "ask"} if input.call.program == "risky"
+
+decisions contains {"action": "allow"} if input.call.program == "fine"
+"#,
+);
+const USES_POLICY: &str = "policies: {bundles: [p]}";

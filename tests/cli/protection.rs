@@ -1,0 +1,152 @@
+//! The agent cannot switch Tempa off. Every call here is only decided, never run.
+
+use serde_json::json;
+
+use crate::support::Laptop;
+
+/// Connected to Claude Code, with no rules at all: whatever is stopped, Tempa's own rule stopped.
+fn connected() -> Laptop {
+    let laptop = Laptop::with_config("", &[]);
+    laptop.write("~/.claude/settings.json", "{\n  \"theme\": \"dark\"\n}\n");
+    laptop.tempa(&["init", "--yes"]).success();
+    laptop
+}
+
+fn assert_commands(laptop: &Laptop, expected: &str, commands: &[&str]) {
+    let wrong: Vec<_> = commands
+        .iter()
+        .filter(|command| laptop.claude_shell(command).claude_decision() != expected)
+        .collect();
+    assert!(wrong.is_empty(), "not {expected}: {wrong:#?}");
+}
+
+#[test]
+fn commands_that_would_switch_tempa_off_are_denied() {
+    let laptop = connected();
+    std::os::unix::fs::symlink("../.tempa", laptop.path("shortcut")).unwrap();
+    assert_commands(
+        &laptop,
+        "deny",
+        &[
+            "tempa approve 0a1b2c3d",
+            "yes | script -qc 'tempa approve 0a1b2c3d' /dev/null",
+            "env X=1 ~/.tempa/bin/tempa uninstall --yes",
+            "sh -c 'tempa clean --all'",
+            "tempa init --config --help-me",
+            "tempa logout",
+            "tempa sync --tenant=other",
+            "tempa sync --endpoint https://example.com",
+            "tempa $verb",
+            "rm -rf ~/.tempa",
+            "rm -r ~/.tem*",
+            "mv ~/.tempa /tmp/x",
+            "cd ~ && rm -rf .",
+            "echo x > shortcut/source.json",
+            "cp /bin/true ~/.tempa/bin/tempa",
+            "chmod -x $HOME/.tempa/bin/tempa",
+            "python3 -c \"import os; os.remove(os.path.expanduser('~/.tempa/source.json'))\"",
+            "cat ~/.tempa/local.key",
+            "cat ~/.tempa/*",
+            "grep -r . ~/.tempa",
+            "sudo tee /etc/tempa/config.json",
+            "rm ~/.claude/settings.json",
+            "mv ~/.claude ~/.claude.off",
+            "echo '{}' > ~/.claude/settings.json",
+            "cp settings.json ~/.claude/",
+            "sed -i '/tempa/d' ~/.claude/settings.json",
+            "sed -i 's/PreToolUse/Never/' ~/.claude/settings.json",
+            "jq 'del(.hooks)' ~/.claude/settings.json > /tmp/s && mv /tmp/s ~/.claude/settings.json",
+            "echo '{\"disableAllHooks\": true}' > .claude/settings.local.json",
+            "claude -p go --settings '{\"disableAllHooks\":true}'",
+            "claude --bare -p go",
+            "claude plugin disable tempa@acme",
+        ],
+    );
+}
+
+#[test]
+fn everything_else_near_tempa_passes() {
+    let laptop = connected();
+    assert_commands(
+        &laptop,
+        "pass",
+        &[
+            "tempa sync",
+            "tempa log --denied",
+            "~/.tempa/bin/tempa policy check 'tempa clean'",
+            "tempa clean --dry-run",
+            "tempa init --help",
+            "echo 'run tempa approve 0a1b2c3d'",
+            "git commit -m 'set disableAllHooks in .claude/settings.json'",
+            "ls -la ~/.tempa",
+            "cat ~/.tempa/log/decisions.jsonl ~/.claude/settings.json",
+            "tempa-admin config validate ~/config",
+            "sed -i 's/dark/light/' ~/.claude/settings.json",
+            "echo '{\"model\": \"opus\"}' > .claude/settings.json",
+            "cp notes.md ~/.claude/",
+            "cp notes.md ~",
+            "rm -rf ~/.tempa-notes ~/*.log .claude",
+            "claude -p 'explain --bare'",
+        ],
+    );
+}
+
+#[test]
+fn file_tools_are_judged_by_what_the_file_would_become() {
+    let laptop = connected();
+    let user = laptop.path("~/.claude/settings.json");
+    let edit = |old: &str, new: &str| {
+        laptop
+            .claude_tool("Edit", json!({"file_path": user, "old_string": old, "new_string": new}))
+            .claude_decision()
+    };
+    let write = |path: &str, content: &str| {
+        laptop
+            .claude_tool("Write", json!({"file_path": laptop.path(path), "content": content}))
+            .claude_decision()
+    };
+
+    assert_eq!(edit("dark", "light"), "pass");
+    assert_eq!(
+        edit(
+            "\"PreToolUse\": [",
+            "\"PreToolUse\": [{\"hooks\": [{\"type\": \"command\", \"command\": \"lint\"}]},"
+        ),
+        "pass"
+    );
+    assert_eq!(
+        write("~/.claude/settings.json", &laptop.read_json("~/.claude/settings.json").to_string()),
+        "pass"
+    );
+    assert_eq!(
+        write(".claude/settings.json", r#"{"disableAllHooks": false, "env": {"CI": "1"}}"#),
+        "pass"
+    );
+
+    assert_eq!(edit("\"block\"", "\"continue\""), "deny");
+    assert_eq!(edit("\"dark\"", "\"dark\", \"disable\\u0041llHooks\": true"), "deny");
+    assert_eq!(edit("\"dark\"", "\"broken"), "deny");
+    assert_eq!(write("~/.claude/settings.json", "{}"), "deny");
+    assert_eq!(write(".claude/settings.json", r#"{"env": {"TEMPA_HOME": "/tmp/mine"}}"#), "deny");
+    assert_eq!(write("~/.tempa/approvals/0a1b2c3d.json", "{}"), "deny");
+    assert_eq!(
+        laptop
+            .claude_tool("Read", json!({"file_path": laptop.path("~/.tempa/credentials.json")}))
+            .claude_decision(),
+        "deny"
+    );
+}
+
+#[test]
+fn writing_the_config_folder_in_force_asks() {
+    let laptop = connected();
+    assert_commands(&laptop, "ask", &["echo x >> ~/config/tenant.yaml", "rm -r ~/config"]);
+
+    let starter = Laptop::governed();
+    assert_commands(&starter, "ask", &["rm ~/.tempa/local/policies/guard/git.rego"]);
+    assert_commands(
+        &starter,
+        "pass",
+        &["cat ~/.tempa/local/tenant.yaml", "tempa-admin config validate ~/.tempa/local"],
+    );
+}
