@@ -276,7 +276,7 @@ impl<'a> Scanner<'a> {
 
     /// Records what a call does, and returns its value if that is known.
     fn call(&mut self, level: Level) -> Option<String> {
-        let Level { callee, receiver, mut arguments, .. } = level;
+        let Level { callee, bracket, receiver, mut arguments, .. } = level;
         let name = method(callee);
         let is = |names| listed(names, name);
         if is("home homedir")
@@ -288,6 +288,8 @@ impl<'a> Scanner<'a> {
             return Some(".".to_owned());
         } else if is("mkdtemp mkdtempSync tmpdir gettempdir mktmpdir") {
             return Some("/tmp/tmp".to_owned());
+        } else if name.is_empty() && bracket == Some('{') {
+            return None;
         } else if name.is_empty() || is("in") {
             return Some(arguments.join(&BREAK.to_string()));
         } else if is("split") {
@@ -295,7 +297,13 @@ impl<'a> Scanner<'a> {
         } else if is(TEXT) && callee != "os.replace" && callee != "File.write" {
             return None;
         }
-        arguments.splice(0..0, receiver);
+        if let Some(separator) = receiver.as_ref().filter(|it| name == "join" && it.len() <= 1) {
+            return Some(arguments.join(separator).replace(BREAK, separator));
+        }
+        // A path object is what its method works on; a module, as in `require('fs').open`, is not.
+        let is_method = name.ends_with("_text") || name.ends_with("_bytes");
+        let receiver = receiver.filter(|it| *it != self.unknown);
+        arguments.splice(0..0, receiver.or_else(|| is_method.then(|| self.unknown.clone())));
         if is(JOINS) {
             return Some(arguments.join("/"));
         } else if is(RUNS) || self.runs_programs && is("run call exec") {

@@ -266,6 +266,9 @@ impl<'a> Splitter<'a> {
             return self.end_with(role, self.at);
         }
         let value = attached.or_else(|| role.takes_value().then(|| self.next()).flatten());
+        if matches!(role, Role::Command | Role::Joined) {
+            self.end_with(role, self.at);
+        }
         self.arguments.list.push(Argument { option: Some(name.to_owned()), value, role });
     }
 

@@ -91,7 +91,7 @@ pub fn program(name: &str) -> Option<&'static Program> {
 
         // Wrappers.
         "command" => WRAPPER.acts(Builtin).prints(Output::Which).options(&[(Inert, "-v -V")]),
-        "builtin" | "noglob" | "nocorrect" => WRAPPER.acts(Builtin),
+        "builtin" | "!" | "noglob" | "nocorrect" => WRAPPER.acts(Builtin),
         "exec" => WRAPPER.options(&[(Text, "-a")]),
         "nohup" | "setsid" | "unbuffer" | "busybox" | "toybox" | "chronic" | "cross-env" | "fakeroot" | "eatmydata" | "valgrind"
         | "torsocks" | "winpty" | "ccache" | "sccache" | "dbus-run-session" | "firejail" | "prlimit" | "numactl" | "setpriv" => WRAPPER,

@@ -2,6 +2,7 @@
 
 mod escapes;
 mod posix;
+mod shuck;
 mod windows;
 mod word;
 
@@ -116,6 +117,7 @@ pub enum Piece {
     /// `<(...)`, or `>(...)` when it `is_sink`.
     Process {
         body: Rc<Node>,
+        spelling: String,
         is_sink: bool,
     },
     Arithmetic(Word),

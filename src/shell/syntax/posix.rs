@@ -8,51 +8,57 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use shuck_ast as ast;
-use shuck_parser::parser::{ParseResult, Parser};
-use shuck_parser::{ShellDialect, ShellProfile};
 
-use super::word::{Mode, Scanner};
+use super::shuck::{self, range, substitutions};
+use super::word::{Mode, Scanner, ends_in_escape};
 use super::{Assigned, Assignment, Link, Node, Piece, Redirect, Simple, Word};
 use crate::shell::limits::{Budget, Gap};
 use crate::shell::text::{listed, name_length};
 
 const KEYWORDS: &str = "if then elif else fi for select while until do done case in esac function \
     time coproc";
-/// Bounds the size of the parser's tree, and so its memory.
-const PARSER_FUEL: usize = 100_000;
 
 pub fn parse(source: &str, budget: &mut Budget) -> Node {
     if let Some(plain) = plain_command(source) {
         return plain;
     }
-    let parsed = run_parser(source, budget);
-    let mut reader = Reader { source, budget, covered: Vec::new(), delimiters: Vec::new() };
+    let Some(parsed) = shuck::parse(source, budget) else {
+        budget.gap(Gap::Syntax("the parser failed".to_owned()));
+        return Node::default();
+    };
+    let mut reader = Reader::new(source, budget);
     let node = reader.list(&parsed.file.body);
+    let read_to: Vec<usize> =
+        reader.covered.iter().map(|range| range.end).filter(|_| parsed.is_err()).collect();
     let first_problem = parsed.diagnostics.first().map(|problem| problem.message.clone());
     match first_problem.or_else(|| parsed.terminal_error.as_ref().map(ToString::to_string)) {
         Some(message) if message.contains("too deep") => budget.gap(Gap::TooDeep),
         Some(message) if message.contains("fuel") => budget.gap(Gap::TooLarge),
         Some(message) => budget.gap(Gap::Syntax(message.chars().take(200).collect())),
-        None => reader.check_coverage(),
+        None => {
+            reader.check_coverage();
+            return node;
+        }
     }
-    node
+    // The parser drops the whole line that it failed on.
+    let failed_at = parsed.diagnostics.first().map_or(source.len(), |it| it.span.start.offset());
+    let line_start = read_to.into_iter().filter(|end| *end <= failed_at).max().unwrap_or(0);
+    let line = source.get(line_start..).unwrap_or_default().trim_start_matches([';', ' ', '\n']);
+    Node::List(vec![node, salvage(line, budget)])
 }
 
-fn run_parser(source: &str, budget: &Budget) -> ParseResult {
-    let profile = ShellProfile::native(ShellDialect::Bash);
-    Parser::with_limits_and_profile(source, budget.depth_left() + 2, PARSER_FUEL, profile).parse()
-}
-
-/// Whether `source` is exactly one `$(...)`.
-pub fn is_substitution(source: &str, budget: &Budget) -> bool {
-    let parsed = run_parser(source, budget);
-    let [ast::Stmt { command: ast::Command::Simple(command), .. }] = &parsed.file.body.stmts[..]
-    else {
-        return false;
-    };
-    let mut found = Vec::new();
-    substitutions(&command.name.parts, &mut found);
-    parsed.is_ok() && found.first() == Some(&(0..source.len()))
+/// The commands at the start of text that does not parse as a whole.
+fn salvage(text: &str, budget: &mut Budget) -> Node {
+    let cuts: Vec<usize> =
+        text.match_indices([';', '&', '|', '\n']).map(|(at, _)| at).take(16).collect();
+    for source in cuts.into_iter().rev().map(|cut| &text[..cut]) {
+        if budget.parse(source.len())
+            && let Some(parsed) = shuck::parse(source, budget).filter(|parsed| parsed.is_ok())
+        {
+            return Reader::new(source, budget).list(&parsed.file.body);
+        }
+    }
+    Node::default()
 }
 
 /// Most commands are a few bare words, and skipping the parser for them saves paging it in.
@@ -72,20 +78,11 @@ fn plain_command(source: &str) -> Option<Node> {
     Some(Node::Simple(Simple { words: words.collect(), ..Simple::default() }))
 }
 
-fn range(span: ast::Span) -> Range<usize> {
-    span.start.offset()..span.end.offset()
-}
-
-/// Collects where the parser saw substitutions start and end.
-fn substitutions(parts: &[ast::WordPartNode], found: &mut Vec<Range<usize>>) {
-    for part in parts {
-        match &part.kind {
-            ast::WordPart::DoubleQuoted { parts, .. } => substitutions(parts, found),
-            ast::WordPart::CommandSubstitution { .. }
-            | ast::WordPart::ProcessSubstitution { .. } => found.push(range(part.span)),
-            _ => {}
-        }
-    }
+/// Whether a word is the `3` of `3<<EOF`, which the parser takes for an argument.
+fn is_descriptor(source: &str, word: Range<usize>) -> bool {
+    source.get(word.end..).is_some_and(|after| after.starts_with("<<"))
+        && source.get(..word.start).is_some_and(|before| before.ends_with([' ', '\t']))
+        && source.get(word).is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn bare(text: &str) -> Word {
@@ -100,7 +97,11 @@ struct Reader<'a> {
     delimiters: Vec<String>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(source: &'a str, budget: &'a mut Budget) -> Self {
+        Self { source, budget, covered: Vec::new(), delimiters: Vec::new() }
+    }
+
     fn list(&mut self, list: &ast::StmtSeq) -> Node {
         Node::List(list.stmts.iter().map(|statement| self.statement(statement)).collect())
     }
@@ -109,7 +110,10 @@ impl Reader<'_> {
         let node = match &statement.command {
             ast::Command::Simple(command) => {
                 let name = (!range(command.name.span).is_empty()).then_some(&command.name);
-                let words = self.words(name.into_iter().chain(&command.args));
+                let words = name.into_iter().chain(&command.args);
+                let source = self.source;
+                let words =
+                    self.words(words.filter(|word| !is_descriptor(source, range(word.span))));
                 self.simple(&command.assignments, words, Vec::new())
             }
             ast::Command::Builtin(command) => self.jump(command),
@@ -177,7 +181,7 @@ impl Reader<'_> {
         for operand in &command.operands {
             match operand {
                 ast::DeclOperand::Flag(word) | ast::DeclOperand::Dynamic(word) => {
-                    words.push(self.word(word));
+                    words.push(self.word(&[word]));
                 }
                 ast::DeclOperand::Name(name) => {
                     words.push(self.scan(range(name.span), Mode::Loose, &[]));
@@ -241,7 +245,7 @@ impl Reader<'_> {
     fn function(&mut self, function: &ast::FunctionDef) -> Node {
         let [entry] = &function.header.entries[..] else { return self.zsh_only() };
         self.covered.push(range(entry.word.span));
-        let name = entry.static_name.as_ref().map(ToString::to_string).unwrap_or_default();
+        let name = self.source.get(range(entry.word.span)).unwrap_or_default().to_owned();
         Node::Function { name, body: Rc::new(self.statement(&function.body)) }
     }
 
@@ -292,7 +296,7 @@ impl Reader<'_> {
     }
 
     fn case(&mut self, command: &ast::CaseCommand) -> Node {
-        let mut subject = self.word(&command.word);
+        let mut subject = self.word(&[&command.word]);
         let mut arms = Vec::new();
         for item in &command.cases {
             for pattern in &item.patterns {
@@ -349,43 +353,71 @@ impl Reader<'_> {
         };
         self.covered.extend(redirect.fd_var_span.map(range));
         let (target, body) = match &redirect.target {
-            ast::RedirectTarget::Word(word) => (self.word(word), None),
+            // The descriptor that `2>&1` copies has no place of its own in the source.
+            ast::RedirectTarget::Word(word) if range(word.span).is_empty() => {
+                let written = self.source.get(range(redirect.span)).unwrap_or_default();
+                (bare(written.rsplit('&').next().unwrap_or_default()), None)
+            }
+            ast::RedirectTarget::Word(word) => (self.word(&[word]), None),
             ast::RedirectTarget::Heredoc(document) => {
-                let delimiter = Piece::Quoted(document.delimiter.cooked.to_string());
-                (vec![delimiter], Some(self.document(document)))
+                let (delimiter, body) = self.document(document);
+                (vec![Piece::Quoted(delimiter)], Some(body))
             }
         };
-        Redirect { descriptor: redirect.fd, op, target, body }
+        let before = self.source.get(..redirect.span.start.offset()).unwrap_or_default();
+        let digits = before.trim_end_matches(|c: char| c.is_ascii_digit()).len()..before.len();
+        let written =
+            is_descriptor(self.source, digits.clone()).then(|| before[digits].parse().ok());
+        let descriptor = redirect.fd.or(written.flatten());
+        Redirect { descriptor, op, target, body }
     }
 
-    fn document(&mut self, document: &ast::Heredoc) -> Word {
+    /// A here-document's delimiter and body.
+    fn document(&mut self, document: &ast::Heredoc) -> (String, Word) {
         let ast::Heredoc { delimiter, body } = document;
-        self.covered.extend([range(delimiter.span), range(body.span)]);
-        self.delimiters.push(delimiter.cooked.to_string());
+        // The parser's own `quoted` is wrong for the second here-document on a line.
+        let written = self.scan(range(delimiter.span), Mode::Word, &[]);
+        let is_quoted = written.iter().any(|piece| matches!(piece, Piece::Quoted(_)));
+        let cooked = written.iter().map(|piece| match piece {
+            Piece::Bare(text) | Piece::Quoted(text) => text,
+            _ => "\n",
+        });
+        let cooked: String = cooked.collect();
+        let is_same = shuck::ascii(&cooked) == delimiter.cooked.as_str();
+        self.delimiters.push(cooked.clone());
+        self.covered.push(range(body.span));
         let mut text = self.source.get(range(body.span)).unwrap_or_default().to_owned();
-        if !delimiter.quoted {
+        if !is_quoted {
             text = join_continued_lines(&text);
         }
         if delimiter.strip_tabs {
             text = text.split_inclusive('\n').map(|line| line.trim_start_matches('\t')).collect();
         }
-        if text.split_terminator('\n').any(|line| line == delimiter.cooked) {
+        if !is_same || text.split_terminator('\n').any(|line| line == cooked) {
             self.budget.gap(Gap::Unsupported("a here-document whose end is unclear"));
         }
-        if delimiter.quoted {
-            return vec![Piece::Quoted(text)];
+        if is_quoted {
+            return (cooked, vec![Piece::Quoted(text)]);
         }
-        Scanner::read(&text, 0..text.len(), Mode::Document, &[], self.budget)
+        (cooked, Scanner::read(&text, 0..text.len(), Mode::Document, &[], self.budget))
     }
 
     fn words<'w>(&mut self, words: impl IntoIterator<Item = &'w ast::Word>) -> Vec<Word> {
-        words.into_iter().map(|word| self.word(word)).collect()
+        // The parser ends a word early at some braces and brackets.
+        let words: Vec<&ast::Word> = words.into_iter().collect();
+        let joined =
+            words.chunk_by(|left, right| left.span.end.offset() == right.span.start.offset());
+        joined.map(|pieces| self.word(pieces)).collect()
     }
 
-    fn word(&mut self, word: &ast::Word) -> Word {
+    fn word(&mut self, pieces: &[&ast::Word]) -> Word {
         let mut known = Vec::new();
-        substitutions(&word.parts, &mut known);
-        self.scan(range(word.span), Mode::Word, &known)
+        pieces.iter().for_each(|piece| substitutions(&piece.parts, &mut known));
+        let whole = pieces
+            .iter()
+            .map(|piece| range(piece.span))
+            .reduce(|first, last| first.start..last.end);
+        self.scan(whole.unwrap_or_default(), Mode::Word, &known)
     }
 
     fn scan(&mut self, range: Range<usize>, mode: Mode, known: &[Range<usize>]) -> Word {
@@ -426,11 +458,11 @@ impl Reader<'_> {
 }
 
 fn join_continued_lines(text: &str) -> String {
-    let is_continued =
-        |line: &&str| line.bytes().rev().take_while(|it| *it == b'\\').count() % 2 == 1;
     text.split_inclusive('\n')
         .map(|line| {
-            line.strip_suffix('\n').filter(is_continued).map_or(line, |it| &it[..it.len() - 1])
+            line.strip_suffix('\n')
+                .filter(|it| ends_in_escape(it))
+                .map_or(line, |it| &it[..it.len() - 1])
         })
         .collect()
 }

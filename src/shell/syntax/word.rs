@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Node, Parameter, Piece, Word, posix, unescape};
+use super::{Node, Parameter, Piece, Word, shuck, unescape};
 use crate::shell::Dialect;
 use crate::shell::limits::{Budget, Gap};
 use crate::shell::text::name_length;
@@ -50,6 +50,9 @@ impl<'a> Scanner<'a> {
         if source.get(range.clone()).is_none() {
             budget.gap(Gap::Unsupported("text that the parser skipped"));
             return word;
+        }
+        if mode == Mode::Word && !ends_word(&source[range.clone()], &source[range.end..]) {
+            budget.gap(Gap::Unsupported("a word whose end is unclear"));
         }
         Self { source: &source[..range.end], at: range.start, known, budget }
             .until(None, mode, &mut word);
@@ -99,8 +102,13 @@ impl<'a> Scanner<'a> {
                     self.until(Some('"'), Mode::DoubleQuoted, word);
                 }
                 '<' | '>' if !quoted && self.rest().starts_with('(') => {
+                    let start = self.at - 1;
                     let body = Rc::new(self.substitution());
-                    word.push(Piece::Process { body, is_sink: c == '>' });
+                    word.push(Piece::Process {
+                        body,
+                        spelling: self.spelling(start),
+                        is_sink: c == '>',
+                    });
                 }
                 _ => {
                     if mode == Mode::Word && open == 0 && " \t\n;&|<>".contains(c) {
@@ -272,7 +280,7 @@ impl<'a> Scanner<'a> {
                 return None;
             }
             let candidate = format!("$( {}", &self.source[open + 1..=open + offset]);
-            if posix::is_substitution(&candidate, self.budget) {
+            if shuck::is_substitution(&candidate, self.budget) {
                 return Some(open + offset + 1);
             }
         }
@@ -287,6 +295,18 @@ impl<'a> Scanner<'a> {
         self.budget.leave();
         node
     }
+}
+
+/// Whether a shell would agree that `word` stops where `after` starts.
+fn ends_word(word: &str, after: &str) -> bool {
+    let next = after.trim_start_matches("\\\n");
+    let is_continued = next.len() < after.len() || word.ends_with("\\\n");
+    let delimiters = if !is_continued { " \t\n;&|<>()" } else { " \t\n;&|)" };
+    next.is_empty() || !ends_in_escape(word) && next.starts_with(|c| delimiters.contains(c))
+}
+
+pub fn ends_in_escape(text: &str) -> bool {
+    text.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1
 }
 
 /// Adds text to the word's last piece when it is of the same kind.

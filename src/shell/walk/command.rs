@@ -159,7 +159,8 @@ impl Walker<'_> {
             // `$SUDO rm -rf x` runs `rm` whether `$SUDO` is empty or a wrapper.
             let next = call.words.get(1).filter(|_| word.chars().all(text::is_unknown));
             if next.is_some_and(|next| {
-                text::has_unknown(next) || programs::identify(next, call.frame.dialect).1.is_some()
+                next.chars().all(text::is_unknown)
+                    || programs::identify(next, call.frame.dialect).1.is_some()
             }) {
                 call.started.push(Started::Command(call.words[1..].to_vec()));
             }

@@ -66,8 +66,13 @@ impl Walker<'_> {
         choices: &mut Vec<(&'w str, Vec<Value>)>,
     ) {
         let values = self.state.values(name);
-        // `${X:-default}` of an inherited variable can give the default.
-        let may_be_unset = has_default && values.contains(&None) && self.inherited(name).is_none();
+        // `${X:-default}` of an unknown value can give the default.
+        let is_unknown = |value: &Value| match value.as_deref() {
+            Some([value]) => value.parse().is_ok_and(text::is_unknown),
+            Some(_) => false,
+            None => self.inherited(name).is_none(),
+        };
+        let may_be_unset = has_default && values.iter().any(is_unknown);
         if (values.len() > 1 || may_be_unset)
             && choices.len() < MAX_CASES
             && choices.iter().all(|(it, _)| *it != name)
@@ -142,15 +147,18 @@ impl Walker<'_> {
                     }
                     self.push_value(&value, *quoted, is_split, out);
                 }
-                Piece::Process { body, is_sink } => {
-                    let path = format!("/dev/fd/{}", 63 + self.files.len());
+                Piece::Process { body, spelling, is_sink } => {
+                    // It is a file whose name is one unknown value.
+                    let path = self.unknowns.value(spelling, &[]);
+                    let mut content = Stream::default();
                     if *is_sink {
                         self.sinks.push(Rc::clone(body));
                     } else {
-                        let output = self.substitute(body, frame);
-                        self.files.insert(path.clone(), output.text);
+                        content = self.substitute(body, frame);
                     }
-                    out.push_str(&path);
+                    self.remember(path.to_string(), &content.text, false);
+                    self.pipes.insert(path);
+                    out.push(path);
                 }
                 Piece::Arithmetic(inside) => out.push(self.arithmetic(inside, frame)),
             }

@@ -263,7 +263,8 @@ impl Walker<'_> {
     ) {
         let is_stream = listed("- /dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty", word)
             || word.starts_with("/dev/fd/") && !word.contains("..");
-        if word.is_empty() || is_stream || frame.is_contained || !self.budget.step() {
+        let is_pipe = word.parse().is_ok_and(|mark| self.pipes.contains(&mark));
+        if word.is_empty() || is_stream || is_pipe || frame.is_contained || !self.budget.step() {
             return;
         }
         let mut pending = vec![self.absolute(word, folder, frame)];

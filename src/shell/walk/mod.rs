@@ -67,6 +67,8 @@ struct Walker<'a> {
     jumped: Option<State>,
     /// What this command line has written, by absolute path.
     files: BTreeMap<String, String>,
+    /// The names of its process substitutions.
+    pipes: BTreeSet<char>,
     /// Links and renames that it has made, as `(new path, old path)`.
     links: Vec<(String, String)>,
     /// The programs in the substitutions of the command being expanded.

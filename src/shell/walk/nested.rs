@@ -52,7 +52,11 @@ impl Walker<'_> {
         if !code.is_empty() {
             return self.start_code(code.join("\n"), Vec::new(), true, call);
         }
-        // `env -S 'a b' c` has the start of its text attached to the option.
+        // In `python -mvenv x` and `env -S'a b' c`, the start is attached to the option.
+        if let Some(first) = call.arguments.values(Role::Command).next() {
+            let rest = tail.map_or(&[][..], |(_, words)| words);
+            return call.started.push(Started::Command([&[first.to_owned()], rest].concat()));
+        }
         let joined: Vec<&str> = call.arguments.values(Role::Joined).collect();
         let reads_stdin = call.started.is_empty() && !call.arguments.has_role(Role::ExpressionFile);
         match (behaviour, tail) {
@@ -60,7 +64,7 @@ impl Walker<'_> {
             (Behaviour::Fd, _) => self.fd(call),
             (Behaviour::Xargs, _) => self.xargs(call),
             (Behaviour::Parallel, _) => self.parallel(call),
-            (_, Some((role, words))) if role == Role::Joined || !joined.is_empty() => {
+            (_, Some((Role::Joined, words))) => {
                 let words: Vec<&str> =
                     joined.into_iter().chain(words.iter().map(String::as_str)).collect();
                 match words[..] {

@@ -60,7 +60,7 @@ is_ssh_key(path, name) if {
 
 is_ssh_key(_, name) if name in {"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}
 
-is_env_file(".env", _)
+is_env_file(name, _) if name == ".env"
 
 is_env_file(name, _) if {
 	strings.any_prefix_match(name, [".env.", ".env-", ".env_"])

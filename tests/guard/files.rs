@@ -1,0 +1,49 @@
+//! What the disk adds: symlinks, and the files that a glob matches.
+
+#![cfg(unix)]
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use tempa::config::Decision::{Allow, Deny};
+use tempa::decide::Action;
+
+use crate::support::judge;
+
+#[test]
+fn a_link_or_a_glob_hides_nothing() {
+    let home = tempfile::tempdir().unwrap();
+    let (home, project) = (home.path(), home.path().join("project"));
+    for folder in [".ssh", "documents", "project/config"] {
+        fs::create_dir_all(home.join(folder)).unwrap();
+    }
+    fs::write(home.join(".ssh/work"), "").unwrap();
+    fs::write(project.join("config/.env.staging"), "").unwrap();
+    symlink("../.ssh/work", project.join("notes.txt")).unwrap();
+    symlink("../documents", project.join("shared")).unwrap();
+    symlink("../documents/settings", project.join(".env")).unwrap();
+    symlink("loop", project.join("loop")).unwrap();
+
+    let read = |path: &str| Action::Read { paths: vec![path.to_owned()] };
+    for (action, expected) in [
+        (read("notes.txt"), Deny),
+        (read(".env"), Deny),
+        (read("config/**/{*.md,.env*}"), Deny),
+        (read("config/**/*.md"), Allow),
+        (read("loop"), Allow),
+        (Action::Fetch { url: format!("file://{}/%2essh/work", home.display()) }, Deny),
+        (Action::shell("cat *.txt"), Deny),
+        (Action::shell("cat */.*ing"), Deny),
+        (Action::shell("cat ~/.s*/w*"), Deny),
+        (Action::shell("cat config/*"), Allow),
+        (Action::shell("rm -rf shared"), Allow),
+        (Action::shell("rm -rf shared/"), Deny),
+        (Action::shell("rm -rf shared/*"), Deny),
+        (Action::shell("rm -rf s*/"), Deny),
+        (Action::shell("rm -rf shared/../config"), Deny),
+        (Action::shell("cd shared && rm -rf old"), Deny),
+    ] {
+        let verdict = judge(action.clone(), project.to_str().unwrap(), home.to_str().unwrap());
+        assert_eq!(verdict.decision(), expected, "{action:?}");
+    }
+}
