@@ -53,6 +53,9 @@ impl From<ClientError> for Failure {
                 Self::new(error, "delete that file, then run `tempa init`")
             }
             ClientError::NotUnicode(_) => Self::new(error, "move or rename it"),
+            ClientError::UnusableBinaryPath { .. } => {
+                Self::new(error, "install tempa under a path with only letters, digits and dashes")
+            }
             ClientError::UnknownApproval(_) => Self::new(
                 error,
                 "have the agent make the call again, and use the id that it reports",

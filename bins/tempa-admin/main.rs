@@ -7,6 +7,7 @@ mod config;
 #[path = "../shared/failure.rs"]
 mod failure;
 mod keys;
+mod plugins;
 mod policy;
 
 use std::process::ExitCode;
@@ -29,6 +30,8 @@ enum Command {
     /// Make the key that signs bundles
     #[command(subcommand)]
     Keys(keys::Command),
+    /// Write Tempa's hooks as a plugin for each harness
+    Plugins(plugins::Args),
     /// Test a config folder's policies
     #[command(subcommand)]
     Policy(policy::Command),
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
     failure::exit(match Cli::parse().command {
         Command::Config(command) => command.run(),
         Command::Keys(command) => command.run(),
+        Command::Plugins(args) => args.run(),
         Command::Policy(command) => command.run(),
     })
 }

@@ -35,6 +35,18 @@ pub struct HarnessArgs {
 }
 
 impl HarnessArgs {
+    /// Those named, or with none every one that passes `by_default`.
+    pub fn named_or(
+        &self,
+        by_default: impl FnMut(&&'static dyn Harness) -> bool,
+    ) -> Vec<&'static dyn Harness> {
+        if self.harness.is_empty() {
+            harness::ALL.into_iter().filter(by_default).collect()
+        } else {
+            self.named()
+        }
+    }
+
     pub fn named(&self) -> Vec<&'static dyn Harness> {
         harness::ALL
             .into_iter()

@@ -12,10 +12,13 @@ pub fn print<'a>(changes: impl IntoIterator<Item = &'a Change>, dry_run: bool) {
             Outcome::Created => format!("  {} {path}", verb("created", "would create")),
             Outcome::Updated => format!("  {} {path}", verb("updated", "would update")),
             Outcome::Removed => format!("  {} {path}", verb("removed", "would remove")),
+            Outcome::Restored { edited_copy: None } => {
+                format!("  {} {path}", verb("restored", "would restore"))
+            }
             Outcome::Restored { .. } if dry_run => {
                 format!("  would restore {path}, and set the edited version aside")
             }
-            Outcome::Restored { edited_copy } => {
+            Outcome::Restored { edited_copy: Some(edited_copy) } => {
                 format!("  restored {path} (the edited version is in {})", edited_copy.display())
             }
             Outcome::Skipped { reason: reason @ Skip::EditedSince } => {

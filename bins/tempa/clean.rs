@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use tempa::client::sync;
 
-use crate::args::RepoArg;
+use crate::args::{HarnessArgs, RepoArg};
 use crate::failure::Failure;
 use crate::{changes, output, system};
 
@@ -13,6 +13,8 @@ use crate::{changes, output, system};
 pub struct Args {
     #[command(flatten)]
     repo: RepoArg,
+    #[command(flatten)]
+    harnesses: HarnessArgs,
     /// Clean every repo that Tempa has rendered into
     #[arg(long)]
     all: bool,
@@ -30,10 +32,12 @@ impl Args {
         let mut repos = if self.all { sync::rendered_repos(&machine)? } else { Vec::new() };
         repos.extend(machine.repo_around(&self.repo.dir()?).filter(|here| !repos.contains(here)));
 
+        let harnesses = self.harnesses.named_or(|_| true);
+
         // One repo that cannot be cleaned does not keep the others from it.
         let (mut cleaned, mut code) = (Vec::new(), ExitCode::SUCCESS);
         for repo in repos {
-            match sync::clean(&machine, &repo, self.dry_run) {
+            match sync::clean(&machine, &repo, &harnesses, self.dry_run) {
                 Ok(changes) if changes.is_empty() => {}
                 Ok(changes) => cleaned.push((repo.root, changes)),
                 Err(error) => code = Failure::from(error).report(),

@@ -23,7 +23,12 @@ pub struct Args {
 impl Args {
     /// Reads the spelling that Tempa's own hook entries use. Any other goes to the full parser.
     pub fn from_plain(mut words: impl Iterator<Item = OsString>) -> Option<Self> {
-        if words.next()? != "hook" || words.next()? != "--harness" {
+        let Some(first) = words.next() else {
+            // Cursor runs Claude Code's entries, and may drop their arguments. A usage error would block every call.
+            return system::is_started_by_cursor()
+                .then_some(Self { harness: harness::DEFAULT, event: None });
+        };
+        if first != "hook" || words.next()? != "--harness" {
             return None;
         }
         let harness = harness::by_id(words.next()?.to_str()?)?;
@@ -38,15 +43,12 @@ impl Args {
 
     pub fn run(self) -> ExitCode {
         panic::set_hook(Box::new(|_| {}));
-        let named = self
-            .event
-            .as_deref()
-            .map(|name| self.harness.event_kind(name))
-            .filter(|kind| *kind != EventKind::Unknown);
-        let mut hook = Hook { harness: self.harness, kind: named.unwrap_or(EventKind::PreTool) };
-        let answer = match panic::catch_unwind(AssertUnwindSafe(|| {
-            hook.answer(named, self.event.is_some())
-        })) {
+        let named = self.event.as_deref().map(|name| self.harness.about().event_kind(name));
+        let mut hook = Hook {
+            harness: self.harness,
+            kind: named.filter(|kind| *kind != EventKind::Unknown).unwrap_or(EventKind::PreTool),
+        };
+        let answer = match panic::catch_unwind(AssertUnwindSafe(|| hook.answer(self.event))) {
             Ok(Ok(answer)) => answer,
             Ok(Err(cause)) => Answer::failure(hook.kind, &cause),
             Err(_) => Answer::failure(hook.kind, "it hit an internal error"),
@@ -64,25 +66,22 @@ struct Hook {
 }
 
 impl Hook {
-    fn answer(&mut self, named: Option<EventKind>, has_name: bool) -> Result<Answer, String> {
+    fn answer(&mut self, event_name: Option<String>) -> Result<Answer, String> {
         self.watch();
         let mut payload =
             Payload::read(std::io::stdin().lock()).map_err(|error| error.to_string())?;
         payload.process_dir = std::env::current_dir().ok();
+        payload.entry = (self.harness.about().id, event_name);
 
-        let reported = payload.text("hook_event_name").map(|name| self.harness.event_kind(name));
-        let kind = reported.or(named).unwrap_or(if has_name {
-            EventKind::Unknown
-        } else {
-            EventKind::PreTool
-        });
-        if kind != self.kind {
-            self.kind = kind;
+        let harness = harness::receiver(self.harness, &payload);
+        let kind = harness.kind_of(&payload).unwrap_or(EventKind::PreTool);
+        if (harness, kind) != (self.harness, self.kind) {
+            *self = Self { harness, kind };
             self.watch();
         }
-        let event = self.harness.decode(kind, payload).map_err(|error| error.to_string())?;
         let machine = system::try_machine().ok_or(system::NO_HOME)?;
-        Ok(client::hook::answer(&machine, self.harness, &event))
+        let event = harness.decode(kind, payload, &machine).map_err(|error| error.to_string())?;
+        Ok(client::hook::answer(&machine, harness, &event))
     }
 
     fn watch(&self) {

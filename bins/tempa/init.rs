@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tempa::client::source::Source;
-use tempa::client::{self, connect, sync};
+use tempa::client::sync::{self, Job};
+use tempa::client::{self, connect};
 use tempa::decide::{Action, ToolCall};
-use tempa::files::Outcome;
-use tempa::harness::{self, Harness};
+use tempa::harness;
 use tempa::machine::Machine;
 
 use crate::args::{HarnessArgs, RepoArg};
 use crate::failure::Failure;
-use crate::{changes, system};
+use crate::{setup, system};
 
 /// Decided, never run.
 const SAMPLES: [&str; 4] = [
@@ -39,21 +39,20 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let (machine, dir) = (system::machine()?, self.repo.dir()?);
-        let mut harnesses = self.harnesses.named();
-        if harnesses.is_empty() {
-            harnesses
-                .extend(harness::ALL.into_iter().filter(|harness| harness.is_installed(&machine)));
-        }
+        let harnesses = self.harnesses.named_or(|harness| !harness.found(&machine).is_empty());
 
         let (source, built) = Source::init(&machine, self.config.as_deref())?;
         built.warnings.iter().for_each(|issue| warn!("{issue}"));
         say!("Config: {}", source.config_dir.display());
-        crate::sync::print(&sync::sync(&machine, &dir, &harnesses, false)?, false);
+        crate::sync::print(
+            &sync::sync(&machine, &dir, Job { has_consent: self.yes, ..Job::of(&harnesses) })?,
+            false,
+        );
         show_decisions(&machine, &dir)?;
 
         if harnesses.is_empty() {
             say!(
-                "No coding agent was found here. To connect one all the same: tempa init --harness {} --yes",
+                "No coding agent was found here. To connect one all the same: tempa setup --harness {} --yes",
                 harness::DEFAULT.about().id
             );
         }
@@ -69,13 +68,13 @@ impl Args {
             };
             if self.yes || (!connected.contains(&harness) && system::is_interactive() && question())
             {
-                code =
-                    connect(&machine, harness).map_or_else(|failure| failure.report(), |()| code);
+                code = setup::connect(&machine, harness)
+                    .map_or_else(|failure| failure.report(), |()| code);
             } else if connected.contains(&harness) {
                 say!("{} is connected already.", about.name);
             } else {
                 say!(
-                    "{} is not connected, so its calls are not checked. To connect it: tempa init --harness {} --yes",
+                    "{} is not connected, so its calls are not checked. To connect it: tempa setup --harness {} --yes",
                     about.name,
                     about.id
                 );
@@ -96,21 +95,5 @@ fn show_decisions(machine: &Machine, dir: &Path) -> Result<(), Failure> {
         );
     }
     say!("Try your own with: tempa policy check 'COMMAND'\n");
-    Ok(())
-}
-
-pub fn connect(machine: &Machine, harness: &dyn Harness) -> Result<(), Failure> {
-    let (name, connected) = (harness.about().name, connect::connect(machine, harness)?);
-    for change in &connected.changes {
-        if let Outcome::Skipped { reason } = &change.outcome {
-            return Err(Failure::new(
-                format!("{name} is not connected: {} was left alone, since {reason}", change.path),
-                "mend that file, then run this again",
-            ));
-        }
-    }
-    say!("{name} is connected, from its next session on.");
-    changes::print(&connected.changes, false);
-    connected.notes.iter().for_each(|note| say!("  {note}"));
     Ok(())
 }

@@ -8,14 +8,17 @@ mod approve;
 mod args;
 mod changes;
 mod clean;
+mod doctor;
 #[path = "../shared/failure.rs"]
 mod failure;
 mod hook;
 mod init;
 mod log;
 mod policy;
+mod setup;
 mod sync;
 mod system;
+mod uninstall;
 mod watchdog;
 
 use std::process::ExitCode;
@@ -34,10 +37,16 @@ struct Cli {
 enum Command {
     /// Govern this machine from a config folder, or from the starter config
     Init(init::Args),
+    /// Find the coding agents on this machine, and connect them
+    Setup(setup::Args),
+    /// Check that each coding agent is really governed
+    Doctor(doctor::Args),
     /// Bring the profile and a repo's rendered files up to date
     Sync(sync::Args),
     /// Take back what Tempa rendered into a repo
     Clean(clean::Args),
+    /// Take back everything that Tempa put on this machine
+    Uninstall(uninstall::Args),
     /// Try a command against the rules, without running it
     #[command(subcommand)]
     Policy(policy::Command),
@@ -58,6 +67,9 @@ fn main() -> ExitCode {
     }
     failure::exit(match Cli::parse().command {
         Command::Init(args) => args.run(),
+        Command::Setup(args) => args.run(),
+        Command::Doctor(args) => args.run(),
+        Command::Uninstall(args) => args.run(),
         Command::Sync(args) => args.run(),
         Command::Clean(args) => args.run(),
         Command::Policy(command) => command.run(),

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde_json::json;
-use tempa::client::sync::{self, Synced};
+use tempa::client::sync::{self, Job, Synced};
 use tempa::files::Outcome;
 
 use crate::args::{HarnessArgs, RepoArg};
@@ -42,7 +42,8 @@ impl Args {
             ));
         }
         if let Some(tenant) = self.tenant.filter(|tenant| {
-            sync::sync(&machine, &dir, &named, true).is_ok_and(|planned| planned.tenant != *tenant)
+            sync::sync(&machine, &dir, Job { dry_run: true, ..Job::of(&named) })
+                .is_ok_and(|planned| planned.tenant != *tenant)
         }) {
             let fix = "leave out `--tenant`, or switch to that tenant's folder with `tempa init --config DIR`";
             return Err(Failure::new(
@@ -50,7 +51,7 @@ impl Args {
                 fix,
             ));
         }
-        let synced = sync::sync(&machine, &dir, &named, self.dry_run)?;
+        let synced = sync::sync(&machine, &dir, Job { dry_run: self.dry_run, ..Job::of(&named) })?;
         if self.json {
             print_json(&synced, self.dry_run);
         } else {
@@ -92,7 +93,7 @@ pub fn print(synced: &Synced, dry_run: bool) {
             repo.root.display()
         );
         changes::print(own(), dry_run);
-        rendered.dropped.iter().for_each(|note| say!("  note: {note}"));
+        rendered.notes.iter().for_each(|note| say!("  note: {note}"));
     }
 }
 
@@ -100,7 +101,7 @@ fn print_json(synced: &Synced, dry_run: bool) {
     let harnesses: Vec<_> = synced
         .rendered
         .iter()
-        .map(|(harness, rendered)| json!({"id": harness.about().id, "dropped": rendered.dropped}))
+        .map(|(harness, rendered)| json!({"id": harness.about().id, "notes": rendered.notes}))
         .collect();
     output::json(&json!({
         "tenant": synced.tenant,

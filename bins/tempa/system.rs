@@ -32,6 +32,12 @@ pub fn machine() -> Result<Machine, Failure> {
     try_machine().ok_or_else(|| Failure::new(NO_HOME, "set HOME to an absolute path"))
 }
 
+/// Cursor sets both variables for a hook.
+pub fn is_started_by_cursor() -> bool {
+    ["CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"].iter().all(|name| env::var_os(name).is_some())
+        && !std::io::stdin().is_terminal()
+}
+
 pub fn is_interactive() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::report::{Report, Reports};
 use super::store::{self, Lock, Version};
 use super::{ClientError, mask};
 use crate::decide::{Action, ToolCall, Verdict};
@@ -31,7 +32,7 @@ pub struct Request {
     state: State,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum State {
     Waiting,
@@ -41,7 +42,7 @@ enum State {
     /// A second hook that reports the same call must get the same answer.
     Used {
         at: i64,
-        by: Option<Digest>,
+        by: Reports,
     },
 }
 
@@ -54,14 +55,17 @@ pub(super) enum Standing {
 pub(super) fn redeem_or_request(
     machine: &Machine,
     call: &ToolCall,
-    report: Option<Digest>,
+    report: Option<&Report>,
     verdict: &Verdict,
 ) -> Standing {
-    // A shell call's other arguments, such as its description, change from one try to the next.
-    let text = if let Action::Shell { command, .. } = &call.action {
-        command.clone()
-    } else {
-        format!("{} {}", call.action.summary(), call.parameters)
+    // Where the summary says it all, other arguments, such as a description, may change between tries.
+    let text = match call.action {
+        Action::Shell { .. } | Action::Read { .. } | Action::Fetch { .. } => {
+            call.action.summary().into_owned()
+        }
+        Action::Write { .. } | Action::Mcp { .. } | Action::Other { .. } => {
+            format!("{} {} {}", call.tool_name, call.action.summary(), call.parameters)
+        }
     };
     let fingerprint = Digest::of_all([
         call.action.kind().as_bytes(),
@@ -99,25 +103,26 @@ fn redeem(
     machine: &Machine,
     id: &str,
     mut request: Request,
-    report: Option<Digest>,
+    report: Option<&Report>,
 ) -> Result<bool, ClientError> {
     let _lock = Lock::hooks(machine)?;
     // Also false when the clock has been set back.
     let is_fresh =
         |at: i64| (0..VALID_FOR.as_secs() as i64).contains(&(machine.now.as_second() - at));
-    match find(machine, id)
+    request.state = match find(machine, id)
         .ok()
         .filter(|stored| stored.fingerprint == request.fingerprint)
         .map(|stored| stored.state)
     {
-        Some(State::Used { at, by }) if is_fresh(at) && by.is_some() && by == report => {
-            return Ok(true);
-        }
         Some(State::Approved { at }) if is_fresh(at) => {
-            request.state = State::Used { at, by: report }
+            State::Used { at, by: Reports::first(report) }
         }
-        _ => {}
-    }
+        Some(State::Used { at, mut by }) => {
+            let is_same_call = is_fresh(at) && report.is_some_and(|report| by.absorb(report));
+            if is_same_call { State::Used { at, by } } else { State::Waiting }
+        }
+        _ => State::Waiting,
+    };
     store::save(&path(machine, id), &request)?;
     Ok(request.state != State::Waiting)
 }

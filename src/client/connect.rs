@@ -26,28 +26,39 @@ pub fn connected(machine: &Machine) -> Vec<&'static dyn Harness> {
         .collect()
 }
 
-pub fn connect(machine: &Machine, harness: &dyn Harness) -> Result<Connected, ClientError> {
-    let _lock = Lock::files(machine)?;
-    let binary = stable_binary(machine)?;
-    let connection = harness.connection(
-        machine,
-        binary.to_str().ok_or_else(|| ClientError::NotUnicode(binary.clone()))?,
-    );
+pub fn connect(
+    machine: &Machine,
+    harness: &dyn Harness,
+    dry_run: bool,
+) -> Result<Connected, ClientError> {
+    let _lock = (!dry_run).then(|| Lock::files(machine)).transpose()?;
+    let path = stable_binary(machine, dry_run)?;
+    let binary = disk::slashed(&path).ok_or(ClientError::NotUnicode(path))?;
+    if let Some(cause) = harness.refuses_path(&binary) {
+        return Err(ClientError::UnusableBinaryPath {
+            harness: harness.about().name,
+            binary,
+            cause,
+        });
+    }
+    let connection = harness.connection(machine, &binary);
     let plan = Plan::new(
         Scope::User(&manifests_dir(machine)),
         "",
         &[Request { owner: harness.owner(), wanted: Some(&connection.wanted) }],
     )?;
-    plan.apply()?;
+    if !dry_run {
+        plan.apply()?;
+    }
     Ok(Connected { changes: plan.changes, notes: connection.notes })
 }
 
-fn manifests_dir(machine: &Machine) -> PathBuf {
+pub(super) fn manifests_dir(machine: &Machine) -> PathBuf {
     machine.tempa_home.join("connections")
 }
 
 /// A path to the running binary that outlives an upgrade or a `cargo clean`.
-fn stable_binary(machine: &Machine) -> Result<PathBuf, ClientError> {
+fn stable_binary(machine: &Machine, dry_run: bool) -> Result<PathBuf, ClientError> {
     let running =
         (machine.binary)().and_then(fs::canonicalize).at("find", Path::new("the tempa binary"))?;
     let folder = running.parent().unwrap_or(&running);
@@ -63,21 +74,22 @@ fn stable_binary(machine: &Machine) -> Result<PathBuf, ClientError> {
             || running.starts_with(&machine.temp)
             || machine.repo_around(folder).is_some() =>
         {
-            install(machine, &running)
+            install(machine, &running, dry_run)
         }
         _ => Ok(running),
     }
 }
 
 /// Copies the binary to `~/.tempa/bin`, with the `tempa-admin` that it hands commands to.
-fn install(machine: &Machine, running: &Path) -> Result<PathBuf, ClientError> {
+fn install(machine: &Machine, running: &Path, dry_run: bool) -> Result<PathBuf, ClientError> {
     let installed = machine.tempa_home.join("bin").join(format!("tempa{EXE_SUFFIX}"));
     let admin = format!("tempa-admin{EXE_SUFFIX}");
     for (from, to) in [
         (running.to_owned(), installed.clone()),
         (running.with_file_name(&admin), installed.with_file_name(&admin)),
     ] {
-        if let Some(bytes) = disk::read(&from)?
+        if !dry_run
+            && let Some(bytes) = disk::read(&from)?
             && disk::read(&to)?.as_ref() != Some(&bytes)
         {
             Replace { access: Access::Executable, precious: false }.write(&to, &bytes)?;

@@ -20,6 +20,8 @@ pub enum ClientError {
     DamagedState { path: PathBuf, cause: String },
     #[error("{} is not Unicode, so it cannot be written into a settings file", .0.display())]
     NotUnicode(PathBuf),
+    #[error("{harness} cannot start {binary}: {cause}")]
+    UnusableBinaryPath { harness: &'static str, binary: String, cause: &'static str },
     #[error("no call is waiting for approval under the id `{0}`")]
     UnknownApproval(String),
     #[error(transparent)]

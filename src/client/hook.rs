@@ -1,119 +1,80 @@
 //! Answers one hook event. No failure here allows a tool call, and none holds up any other event.
 
 use super::guard::{self, Guard, Protection};
-use super::session::{Session, SessionFile};
-use super::store::Lock;
-use super::{ClientError, Workspace, approvals, log, session_start};
+use super::report::Report;
+use super::session::SessionFile;
+use super::{ClientError, Workspace, approvals, doctor, log, session_start};
 use crate::config::Decision;
-use crate::decide::{self, Action, Finding, Flags, Judge, Verdict};
-use crate::digest::Digest;
+use crate::decide::{self, Action, Finding, Judge, Verdict};
 use crate::harness::{Answer, Event, Harness, ToolEvent};
 use crate::machine::Machine;
 use crate::publish::PublishError;
 
-/// How many calls may be under way at once and still be recognised when reported again.
-const RECENT_CALLS: usize = 16;
-
 pub fn answer(machine: &Machine, harness: &'static dyn Harness, event: &Event) -> Answer {
     match event {
-        Event::SessionStart { session_id, cwd } => {
-            session_start::answer(machine, harness, session_id, cwd)
+        Event::SessionStart(start) if start.session_id != doctor::PROBE_SESSION => {
+            session_start::answer(machine, harness, start)
         }
         Event::PreTool(tool) => before_tool(machine, harness, tool),
         Event::PostTool(tool) if matches!(tool.call.action, Action::Write { .. }) => {
             after_edit(machine, tool)
         }
-        Event::PostTool(_) | Event::Other => Answer::default(),
+        Event::SessionStart(_) | Event::PostTool(_) | Event::Other => Answer::default(),
     }
 }
 
 fn before_tool(machine: &Machine, harness: &dyn Harness, tool: &ToolEvent) -> Answer {
-    let call = &tool.call;
-    let file = SessionFile::new(machine, &call.session_id);
-    let session = file.load();
-    let workspace = Workspace::for_call(machine, session.started_in.as_ref(), &call.cwd);
-    let report = report_id(tool, "before");
-    let judged = Guard::open(machine).and_then(|guard| {
-        guard.judge(&workspace, |judge| {
-            with_flags(machine, &file, &session, report, |flags| judge.before(call, flags))
-        })
-    });
+    let (call, report) = (&tool.call, Report::of(tool, "before"));
+    let file = SessionFile::open(machine, &call.session_id);
+    let workspace =
+        Workspace::for_call(machine, file.session.started_in.as_ref(), &tool.session_dir);
+    let judge = |judge: &Judge<'_>| {
+        file.update(|session| session.judge(report.as_ref(), |flags| judge.before(call, flags)))
+    };
+    let judged = Guard::open(machine).and_then(|guard| guard.judge(&workspace, judge));
     let mut verdict =
         judged.unwrap_or_else(|error| without_profile(machine, &workspace, tool, &error));
 
-    let mut instructions = String::new();
-    if verdict.decision() == Decision::Ask && !harness.about().can_ask {
-        match approvals::redeem_or_request(machine, call, report, &verdict) {
-            approvals::Standing::Approved => verdict.approve(),
-            approvals::Standing::Waiting(how) => instructions = how,
-        }
-    }
-    log::record(machine, &workspace, call, report, &verdict);
-
+    let is_prompted = || {
+        tool.may_prompt
+            && matches!(&call.action, Action::Shell { command, .. } if file.session.prompts_for(command))
+    };
     let mut answer = match verdict.decision() {
         Decision::Allow if !verdict.skips_prompt => Answer::default(),
-        Decision::Ask if !instructions.is_empty() => {
-            Answer::ruling(Decision::Deny, format!("{}\n{instructions}", verdict.message()))
+        Decision::Ask if !harness.about().can_ask && is_prompted() => Answer::default(),
+        Decision::Ask if !harness.about().can_ask => {
+            match approvals::redeem_or_request(machine, call, report.as_ref(), &verdict) {
+                approvals::Standing::Approved => {
+                    verdict.approve();
+                    Answer::default()
+                }
+                approvals::Standing::Waiting(how) => {
+                    Answer::ruling(Decision::Deny, format!("{}\n{how}", verdict.message()))
+                }
+            }
         }
         decision => Answer::ruling(decision, verdict.message()),
     };
+    if call.session_id != doctor::PROBE_SESSION {
+        log::record(machine, &workspace, call, report, &verdict);
+    }
     answer.context = verdict.guidance();
     answer
 }
 
 /// Lets policies reset flags, such as "tests ran since the last edit", and give advice.
 fn after_edit(machine: &Machine, tool: &ToolEvent) -> Answer {
-    let file = SessionFile::new(machine, &tool.call.session_id);
-    let session = file.load();
-    let workspace = Workspace::for_call(machine, session.started_in.as_ref(), &tool.call.cwd);
+    let (file, report) =
+        (SessionFile::open(machine, &tool.call.session_id), Report::of(tool, "after"));
+    let workspace =
+        Workspace::for_call(machine, file.session.started_in.as_ref(), &tool.session_dir);
     let judge = |judge: &Judge<'_>| {
-        with_flags(machine, &file, &session, report_id(tool, "after"), |flags| {
-            judge.after_edit(&tool.call, flags)
+        file.update(|session| {
+            session.judge(report.as_ref(), |flags| judge.after_edit(&tool.call, flags))
         })
     };
     let verdict = Guard::open(machine).and_then(|guard| guard.judge(&workspace, judge));
     Answer { context: verdict.ok().and_then(|verdict| verdict.guidance()), ..Answer::default() }
-}
-
-/// Judges on the session's flags and stores what that does to them. Most calls do nothing to them,
-/// and take no lock. Flags that cannot be stored leave this verdict as it is.
-fn with_flags(
-    machine: &Machine,
-    file: &SessionFile,
-    session: &Session,
-    report: Option<Digest>,
-    judge: impl Fn(&Flags) -> Verdict,
-) -> Verdict {
-    let judge_once = |session: &Session| match session
-        .recent
-        .iter()
-        .find(|(earlier, _)| Some(*earlier) == report)
-    {
-        Some((_, flags_then)) => Verdict { flags: None, ..judge(flags_then) },
-        None => judge(&session.flags),
-    };
-    let mut verdict = judge_once(session);
-    if verdict.flags.is_some()
-        && let Ok(_lock) = Lock::hooks(machine)
-    {
-        let mut latest = file.load();
-        if (&latest.flags, &latest.recent) != (&session.flags, &session.recent) {
-            verdict = judge_once(&latest);
-        }
-        if let Some(flags) = verdict.flags.take() {
-            let before = std::mem::replace(&mut latest.flags, flags);
-            latest.recent.splice(0..0, report.map(|report| (report, before)));
-            latest.recent.truncate(RECENT_CALLS);
-            let _ = file.save(&latest);
-        }
-    }
-    verdict
-}
-
-/// Equal for two hooks that report the same call at the same stage.
-fn report_id(tool: &ToolEvent, stage: &str) -> Option<Digest> {
-    let call = &tool.call;
-    Some(Digest::of_all([stage, &call.session_id, tool.call_id.as_ref()?, &call.action.summary()]))
 }
 
 /// Tempa still protects itself, and a person decides the rest. Reading passes only on a machine

@@ -1,18 +1,18 @@
 //! This machine's recent decisions: two JSON Lines files of bounded size, with secrets masked.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io::{Seek, Write};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::report::{Report, Reports};
 use super::store::Version;
 use super::{Workspace, mask};
 use crate::config::{Decision, RepoKey};
 use crate::decide::{ToolCall, Verdict};
-use crate::digest::Digest;
-use crate::disk::{self, AtPath, DiskError};
+use crate::disk::{self, AtPath, DiskError, Replace};
 use crate::machine::Machine;
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
@@ -37,9 +37,8 @@ pub struct Entry {
     pub observed: Option<Decision>,
     pub rules: Vec<String>,
     pub reason: String,
-    /// Equal in two reports of one call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    call: Option<String>,
+    report: Option<Report>,
 }
 
 /// A log that cannot be written changes nothing.
@@ -47,7 +46,7 @@ pub(super) fn record(
     machine: &Machine,
     workspace: &Workspace,
     call: &ToolCall,
-    report: Option<Digest>,
+    report: Option<Report>,
     verdict: &Verdict,
 ) {
     let observed = verdict.as_if_enforced();
@@ -70,7 +69,7 @@ pub(super) fn record(
             .map(|rule| shortened(rule, str::to_owned))
             .collect(),
         reason: shortened(&explained.reason(), mask::secrets),
-        call: report.map(|report| report.short()),
+        report,
     };
     let _ = append(machine, &entry);
 }
@@ -93,17 +92,45 @@ fn append(machine: &Machine, entry: &Entry) -> Result<(), DiskError> {
 
 /// Oldest first, with each call once.
 pub fn read(machine: &Machine) -> Result<Vec<Entry>, DiskError> {
-    let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+    let (mut entries, mut calls) = (Vec::new(), HashMap::<_, Reports>::new());
+    let mut is_new_call = |entry: &Entry| {
+        let Some(report) = &entry.report else { return true };
+        let reports = calls.entry((report.call.clone(), entry.decision)).or_default();
+        let is_new = !reports.absorb(report);
+        if is_new {
+            *reports = Reports::first(Some(report));
+        }
+        is_new
+    };
     for path in paths(machine) {
         let bytes = disk::read(&path)?.unwrap_or_default();
-        let parsed = bytes
-            .split(|byte| *byte == b'\n')
-            .filter_map(|line| serde_json::from_slice::<Entry>(line).ok());
-        entries.extend(parsed.filter(|entry| {
-            entry.call.clone().is_none_or(|call| seen.insert((call, entry.decision)))
-        }));
+        entries.extend(
+            bytes
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| serde_json::from_slice(line).ok())
+                .filter(&mut is_new_call),
+        );
     }
     Ok(entries)
+}
+
+/// Tool calls are in the log already, so the hook pays nothing for `tempa doctor` to know of them.
+pub(super) fn note_session_start(machine: &Machine, harness: &str) {
+    let _ = Replace::PRIVATE.write(&started_path(machine, harness), b"");
+}
+
+/// When this harness last really called the hook.
+pub(super) fn last_fired(machine: &Machine, entries: &[Entry], harness: &str) -> Option<Timestamp> {
+    let started = started_path(machine, harness)
+        .metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
+        .and_then(|time| time.try_into().ok());
+    entries.iter().rfind(|entry| entry.harness == harness).map(|entry| entry.time).max(started)
+}
+
+fn started_path(machine: &Machine, harness: &str) -> PathBuf {
+    machine.tempa_home.join("log").join(format!("{harness}.started"))
 }
 
 fn paths(machine: &Machine) -> [PathBuf; 2] {

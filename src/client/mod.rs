@@ -2,16 +2,19 @@
 
 pub mod approvals;
 pub mod connect;
+pub mod doctor;
 mod error;
 mod guard;
 pub mod hook;
 pub mod log;
 mod mask;
+mod report;
 mod session;
 mod session_start;
 pub mod source;
 mod store;
 pub mod sync;
+pub mod uninstall;
 
 pub use error::ClientError;
 pub use guard::{Parsed, ParsedPart, Workspace, check, parse};

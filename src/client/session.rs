@@ -5,44 +5,102 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::store::{self, Version};
-use super::{ClientError, Workspace};
-use crate::decide::Flags;
+use super::Workspace;
+use super::report::{Report, Reports};
+use super::store::{self, Lock, Version};
+use crate::decide::{Flags, Verdict};
 use crate::digest::Digest;
 use crate::machine::Machine;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// How many calls may be under way at once and still be recognised when reported again.
+const RECENT_CALLS: usize = 16;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     version: Version<1>,
     /// `None` if the session's start was not seen.
     pub started_in: Option<Workspace>,
-    pub flags: Flags,
-    /// The latest calls that changed the flags, each with the flags that it met. A second report
-    /// of one is judged on those, and changes nothing.
-    pub recent: Vec<(Digest, Flags)>,
+    /// The words that start a command which the harness's own rules prompt for.
+    pub prompts: Vec<Vec<String>>,
+    flags: Flags,
+    /// The latest calls that changed the flags, each with the flags that it met.
+    recent: Vec<(Reports, Flags)>,
 }
 
-/// Names a session's file. The id comes from outside, so only its hash is used.
-pub struct SessionFile(Option<PathBuf>);
-
-impl SessionFile {
-    pub fn new(machine: &Machine, session_id: &str) -> Self {
-        Self(
-            (!session_id.is_empty())
-                .then(|| folder(machine).join(Digest::of(session_id).short() + ".json")),
-        )
+impl Session {
+    /// Judges on the flags, and keeps what that does to them. A second report of a call is judged
+    /// on the flags that the first one met, and leaves them alone.
+    pub fn judge(&mut self, report: Option<&Report>, judge: impl Fn(&Flags) -> Verdict) -> Verdict {
+        if let Some(report) = report
+            && let Some(index) =
+                self.recent.iter().position(|(reports, _)| reports.is_about(report))
+        {
+            let (reports, flags_then) = &mut self.recent[index];
+            if reports.absorb(report) {
+                return judge(flags_then);
+            }
+            self.recent.remove(index);
+        }
+        let mut verdict = judge(&self.flags);
+        if let Some(flags) = verdict.flags.take() {
+            let before = std::mem::replace(&mut self.flags, flags);
+            self.recent.splice(0..0, report.map(|report| (Reports::first(Some(report)), before)));
+            self.recent.truncate(RECENT_CALLS);
+        }
+        verdict
     }
 
+    /// Whether the harness itself will ask: its rules see only a command of plain words.
+    pub fn prompts_for(&self, command: &str) -> bool {
+        let is_plain =
+            command.chars().all(|c| c.is_ascii_alphanumeric() || " -_./:@%+,".contains(c));
+        is_plain
+            && self.prompts.iter().any(|words| {
+                command
+                    .strip_prefix(&words.join(" "))
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+            })
+    }
+}
+
+/// A session's file, and what it held when it was opened.
+pub struct SessionFile<'a> {
+    machine: &'a Machine,
+    /// Named by a hash, since the id comes from outside. `None` for a session without an id.
+    path: Option<PathBuf>,
+    pub session: Session,
+}
+
+impl<'a> SessionFile<'a> {
     /// A record that cannot be read is no record: each call then uses the repo that it runs in.
-    pub fn load(&self) -> Session {
-        self.0.as_deref().and_then(|path| store::load(path).ok()?).unwrap_or_default()
+    pub fn open(machine: &'a Machine, session_id: &str) -> Self {
+        let path = (!session_id.is_empty())
+            .then(|| folder(machine).join(Digest::of(session_id).short() + ".json"));
+        Self { machine, session: load(path.as_ref()), path }
     }
 
-    pub fn save(&self, session: &Session) -> Result<(), ClientError> {
-        self.0.as_deref().map_or(Ok(()), |path| store::save(path, session))
+    /// Most calls change nothing, and take no lock. If another hook got in between, `change` runs
+    /// again on its result. A record that cannot be stored does not alter what `change` returns.
+    pub fn update<T>(&self, change: impl Fn(&mut Session) -> T) -> T {
+        let mut changed = self.session.clone();
+        let mut result = change(&mut changed);
+        if let Some(path) = self.path.as_ref().filter(|_| changed != self.session)
+            && let Ok(_lock) = Lock::hooks(self.machine)
+        {
+            let latest = load(Some(path));
+            if latest != self.session {
+                changed = latest;
+                result = change(&mut changed);
+            }
+            let _ = store::save(path, &changed);
+        }
+        result
     }
+}
+
+fn load(path: Option<&PathBuf>) -> Session {
+    path.and_then(|path| store::load(path).ok()?).unwrap_or_default()
 }
 
 pub fn prune(machine: &Machine) {

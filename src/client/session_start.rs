@@ -1,60 +1,70 @@
 //! Prepares a session: pins it to its repo, syncs, and makes sure that the standards reach the model.
 
-use std::path::Path;
-
 use super::session::{self, SessionFile};
-use super::store::Lock;
-use super::sync::{self, Synced};
-use super::{ClientError, Workspace, approvals, hook};
+use super::sync::{self, Job, Synced};
+use super::{ClientError, Workspace, approvals, hook, log};
 use crate::config::Asset;
-use crate::files::{Outcome, Skip};
-use crate::harness::{Answer, Harness};
+use crate::files::Outcome;
+use crate::harness::{Answer, Harness, SessionStart};
 use crate::machine::Machine;
 
-pub fn answer(
-    machine: &Machine,
-    harness: &'static dyn Harness,
-    session_id: &str,
-    cwd: &Path,
-) -> Answer {
-    let workspace = pin(machine, session_id, cwd);
-    let prepared = sync::sync(machine, workspace.root.as_deref().unwrap_or(cwd), &[harness], false)
-        .and_then(|synced| report(harness, &synced));
+pub fn answer(machine: &Machine, harness: &'static dyn Harness, start: &SessionStart) -> Answer {
+    let file = SessionFile::open(machine, &start.session_id);
+    if start.may_repeat && file.session.started_in.is_some() {
+        return Answer::default();
+    }
+    // A session that is resumed or compacted keeps the repo that it began in.
+    let workspace = file.update(|session| {
+        session.started_in.get_or_insert_with(|| Workspace::around(machine, &start.cwd)).clone()
+    });
+    let synced =
+        sync::sync(machine, workspace.root.as_deref().unwrap_or(&start.cwd), Job::of(&[harness]));
+    if start.is_new_process {
+        let prompts = synced
+            .as_ref()
+            .ok()
+            .and_then(|synced| loaded_prompts(machine, harness, synced))
+            .unwrap_or_default();
+        SessionFile::open(machine, &start.session_id)
+            .update(|session| prompts.clone_into(&mut session.prompts));
+    }
+    log::note_session_start(machine, harness.about().id);
     session::prune(machine);
     approvals::prune(machine);
+    let prepared = synced.and_then(|synced| report(harness, &synced));
     prepared.unwrap_or_else(|error| Answer {
         notice: Some(format!("Tempa could not sync: {}", hook::with_fix(&error))),
         ..Answer::default()
     })
 }
 
-/// A session that is resumed or compacted keeps the repo that it began in.
-fn pin(machine: &Machine, session_id: &str, cwd: &Path) -> Workspace {
-    let file = SessionFile::new(machine, session_id);
-    let _lock = Lock::hooks(machine);
-    let mut session = file.load();
-    let workspace =
-        session.started_in.get_or_insert_with(|| Workspace::around(machine, cwd)).clone();
-    // Without its record the session is still guarded, call by call.
-    let _ = file.save(&session);
-    workspace
+/// The harness read its rules before this hook ran, so only a file that the sync left as it was counts.
+fn loaded_prompts(
+    machine: &Machine,
+    harness: &'static dyn Harness,
+    synced: &Synced,
+) -> Option<Vec<Vec<String>>> {
+    let (path, prompts) = synced.rendered_for(harness)?.prompts.as_ref()?;
+    let was_there = synced
+        .changes
+        .iter()
+        .any(|change| change.path == *path && change.outcome == Outcome::Unchanged);
+    (was_there && harness.loads_prompt_rules(machine, &synced.repo.as_ref()?.root))
+        .then(|| prompts.clone())
 }
 
 fn report(harness: &'static dyn Harness, synced: &Synced) -> Result<Answer, ClientError> {
-    let carriers = synced
-        .rendered
-        .iter()
-        .find(|(other, _)| *other == harness)
-        .map(|(_, rendered)| &rendered.carriers);
     let misses_the_model = |standard: &Asset| {
-        let Some(path) = carriers.and_then(|carriers| carriers.get(&standard.name)) else {
+        let Some(paths) =
+            synced.rendered_for(harness).and_then(|rendered| rendered.carriers.get(&standard.name))
+        else {
             return true;
         };
-        synced.changes.iter().filter(|change| change.path == *path).any(|change| {
-            match &change.outcome {
-                Outcome::Skipped { reason } => *reason != Skip::Tracked,
-                outcome => outcome.writes() && !harness.about().reads_late_files,
-            }
+        paths.iter().any(|path| match synced.outcome_at(path) {
+            Some(Outcome::Unchanged) => false,
+            Some(Outcome::Skipped { .. }) => !synced.holds_what_is_wanted(path),
+            Some(_) => !harness.about().reads_late_files,
+            None => true,
         })
     };
     Ok(Answer {

@@ -9,10 +9,13 @@ use super::source::Source;
 use super::store::{self, Lock, Version};
 use super::{ClientError, connect};
 use crate::config::{Issue, RepoKey};
-use crate::files::{Change, Plan, Request, Scope};
+use crate::disk;
+use crate::files::{Change, Outcome, Plan, Request, Scope, Wanted};
 use crate::git::Repo;
 use crate::harness::{self, Content, Harness, Rendered};
 use crate::machine::Machine;
+
+type Renders = Vec<(&'static dyn Harness, Rendered)>;
 
 pub struct Synced {
     pub config_dir: PathBuf,
@@ -28,53 +31,72 @@ pub struct Synced {
     /// Why the last good profile was used, if it was.
     pub stale: Option<ClientError>,
     pub content: Content,
-    pub rendered: Vec<(&'static dyn Harness, Rendered)>,
+    pub rendered: Renders,
     pub changes: Vec<Change>,
 }
 
-/// Renders for `named`, or with none for the harnesses connected here. Those rendered into this
-/// repo before are kept current too.
-pub fn sync(
-    machine: &Machine,
-    dir: &Path,
-    named: &[&'static dyn Harness],
-    dry_run: bool,
-) -> Result<Synced, ClientError> {
+impl Synced {
+    pub fn rendered_for(&self, harness: &'static dyn Harness) -> Option<&Rendered> {
+        self.rendered.iter().find(|(other, _)| *other == harness).map(|(_, rendered)| rendered)
+    }
+
+    /// Changes go by real paths, so a path that leads through a link is looked up by where it ends.
+    pub(super) fn outcome_at(&self, path: &str) -> Option<&Outcome> {
+        let find = |path: &str| {
+            self.changes.iter().find(|change| change.path == path).map(|change| &change.outcome)
+        };
+        let root = &self.repo.as_ref()?.root;
+        find(path).or_else(|| {
+            find(&disk::slashed(root.join(path).canonicalize().ok()?.strip_prefix(root).ok()?)?)
+        })
+    }
+
+    /// Whether a file that could not be written is right anyway, as a committed one may be.
+    pub(super) fn holds_what_is_wanted(&self, path: &str) -> bool {
+        let wanted = self.rendered.iter().find_map(|(_, rendered)| rendered.wanted.files.get(path));
+        let found = self
+            .repo
+            .as_ref()
+            .map(|repo| repo.root.join(path))
+            .filter(|file| file.is_file())
+            .and_then(|file| std::fs::read(file).ok());
+        wanted.is_some_and(|wanted| Some(&wanted.bytes) == found.as_ref())
+    }
+}
+
+/// What a sync is asked to do. Harnesses that were rendered into the repo before are kept current too.
+#[derive(Clone, Copy, Default)]
+pub struct Job<'a> {
+    /// With none, those that are connected here, or else the default one.
+    pub harnesses: &'a [&'static dyn Harness],
+    /// Harnesses to take out of the repo. Then none is added unless it is named.
+    pub remove: &'a [&'static dyn Harness],
+    /// Whether naming a harness allows its user-level rules to be written. A connected one's always are.
+    pub has_consent: bool,
+    pub dry_run: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn of(harnesses: &'a [&'static dyn Harness]) -> Self {
+        Self { harnesses, has_consent: true, ..Self::default() }
+    }
+}
+
+pub fn sync(machine: &Machine, dir: &Path, job: Job<'_>) -> Result<Synced, ClientError> {
     let mut source = Source::current(machine)?;
     let lock = Lock::files(machine)?;
-    let refreshed = source.refresh(machine, &lock, dry_run)?;
+    let refreshed = source.refresh(machine, &lock, job.dry_run)?;
     let repo = machine.repo_around(dir);
     let repo_key = repo.as_ref().and_then(Repo::key);
     let profile = refreshed.bundle.profile(repo_key.as_ref())?;
-    let (tenant, node, content) =
-        (profile.header().claims.tenant.clone(), profile.node()?, Content::of(&profile)?);
-
-    let (mut rendered, mut changes) = (Vec::new(), Vec::new());
-    if let Some(repo) = &repo {
-        let mut chosen =
-            if named.is_empty() { connect::connected(machine) } else { named.to_vec() };
-        chosen.extend(rendered_in(repo));
-        if chosen.is_empty() {
-            chosen.push(harness::DEFAULT);
-        }
-        for harness in harness::ALL.into_iter().filter(|harness| chosen.contains(harness)) {
-            rendered.push((harness, harness.render(&content)?));
-        }
-        let requests: Vec<_> = rendered
-            .iter()
-            .map(|(harness, rendered)| Request {
-                owner: harness.owner(),
-                wanted: Some(&rendered.wanted),
-            })
-            .collect();
-        let plan = Plan::new(Scope::Repo(repo), &format!("{tenant}/{node}"), &requests)?;
-        if !dry_run {
-            RenderedRepos::update(machine, |repos| repos.insert(repo.root.clone()))?;
-            plan.apply()?;
-        }
-        changes = plan.changes;
-    }
-    let lists_repo = profile.lists_repo;
+    let (tenant, node, lists_repo) =
+        (profile.header().claims.tenant.clone(), profile.node()?, profile.lists_repo);
+    let content = Content::of(&profile)?;
+    let (rendered, changes) = repo
+        .as_ref()
+        .map(|repo| render_into(machine, repo, &content, job))
+        .transpose()?
+        .unwrap_or_default();
     let (rebuilt, warnings, stale) = (refreshed.rebuilt, refreshed.warnings, refreshed.stale);
     Ok(Synced {
         config_dir: source.config_dir,
@@ -92,8 +114,74 @@ pub fn sync(
     })
 }
 
-/// Removes what Tempa rendered into `repo` and nobody has changed since. Needs no profile.
-pub fn clean(machine: &Machine, repo: &Repo, dry_run: bool) -> Result<Vec<Change>, ClientError> {
+fn render_into(
+    machine: &Machine,
+    repo: &Repo,
+    content: &Content,
+    job: Job<'_>,
+) -> Result<(Renders, Vec<Change>), ClientError> {
+    let connected = connect::connected(machine);
+    let mut chosen = if job.harnesses.is_empty() && job.remove.is_empty() {
+        connected.clone()
+    } else {
+        job.harnesses.to_vec()
+    };
+    if chosen.is_empty() && job.remove.is_empty() && rendered_in(repo).next().is_none() {
+        chosen.push(harness::DEFAULT);
+    }
+    chosen.extend(rendered_in(repo).filter(|harness| !job.remove.contains(harness)));
+    let rendered = harness::render_all(machine, &repo.root, content, &chosen)?;
+
+    let in_repo = rendered.iter().map(|(harness, rendered)| Request {
+        owner: harness.owner(),
+        wanted: Some(&rendered.wanted),
+    });
+    let in_repo: Vec<_> = in_repo
+        .chain(job.remove.iter().map(|harness| Request { owner: harness.owner(), wanted: None }))
+        .collect();
+    let manifests = connect::manifests_dir(machine);
+    let user = Scope::User(&manifests);
+    let may_write = |harness: &&'static dyn Harness| {
+        connected.contains(harness)
+            || (job.has_consent && job.harnesses.contains(harness))
+            || user.has(harness.rules_owner())
+    };
+    let for_user: Vec<_> = rendered
+        .iter()
+        .filter(|(harness, _)| may_write(harness))
+        .map(|(harness, rendered)| Request {
+            owner: harness.rules_owner(),
+            wanted: Some(&rendered.user_rules).filter(|rules| **rules != Wanted::default()),
+        })
+        .collect();
+
+    let plans = [
+        Plan::new(Scope::Repo(repo), &content.origin, &in_repo)?,
+        Plan::new(user, &content.origin, &for_user)?,
+    ];
+    if !job.dry_run {
+        RenderedRepos::update(machine, |repos| repos.insert(repo.root.clone()))?;
+        plans.iter().try_for_each(Plan::apply)?;
+    }
+    let changes = plans.into_iter().flat_map(|plan| plan.changes).collect();
+    Ok((rendered, changes))
+}
+
+/// Removes what Tempa rendered into `repo` for `harnesses` and nobody has changed since. Only
+/// where others stay does it need the profile, to give them what they shared.
+pub fn clean(
+    machine: &Machine,
+    repo: &Repo,
+    harnesses: &[&'static dyn Harness],
+    dry_run: bool,
+) -> Result<Vec<Change>, ClientError> {
+    if rendered_in(repo).any(|harness| !harnesses.contains(&harness)) {
+        let mut changes =
+            sync(machine, &repo.root, Job { remove: harnesses, dry_run, ..Job::default() })?
+                .changes;
+        changes.retain(|change| change.outcome != Outcome::Unchanged);
+        return Ok(changes);
+    }
     let _lock =
         (!dry_run && machine.tempa_home.exists()).then(|| Lock::files(machine)).transpose()?;
     let requests = harness::ALL.map(|harness| Request { owner: harness.owner(), wanted: None });
@@ -112,7 +200,7 @@ pub fn rendered_repos(machine: &Machine) -> Result<Vec<Repo>, ClientError> {
     Ok(RenderedRepos::load(machine)?.repos.iter().filter_map(|root| Repo::at(root)).collect())
 }
 
-fn rendered_in(repo: &Repo) -> impl Iterator<Item = &'static dyn Harness> {
+pub(super) fn rendered_in(repo: &Repo) -> impl Iterator<Item = &'static dyn Harness> {
     harness::ALL.into_iter().filter(|harness| Scope::Repo(repo).has(harness.owner()))
 }
 

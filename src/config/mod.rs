@@ -26,7 +26,7 @@ pub use asset::{Asset, AssetFile, AssetKind};
 pub use catalog::json_schemas;
 pub use content::Content;
 pub use folder::{Folder, FolderError, FolderFile, Listing, TENANT_FILE};
-pub use formats::parse_duration;
+pub use formats::{check_name, parse_duration};
 pub use issue::{Issue, Location, Severity, closest};
 pub use permission::{CommandWords, PermissionRule};
 pub use remote::RepoKey;

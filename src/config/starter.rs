@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
+use walkdir::WalkDir;
 
 use super::folder::{Folder, FolderFile, TENANT_FILE};
 use super::{catalog, formats};
-use crate::disk::{AtPath, DiskError, Replace};
+use crate::disk::{self, AtPath, DiskError, Replace};
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/starter");
 
@@ -32,21 +33,15 @@ pub fn folder(tenant: &str) -> Result<Folder, StarterError> {
     let mut add = |path: String, text: String| {
         folder.files.insert(path, FolderFile { bytes: text.into_bytes(), executable: false })
     };
-    let mut pending = vec![&FILES];
-    while let Some(dir) = pending.pop() {
-        pending.extend(dir.dirs());
-        for file in dir.files() {
-            let (path, text) = (
-                file.path().to_string_lossy().into_owned(),
-                file.contents_utf8().unwrap_or_default(),
-            );
-            let text = if path == TENANT_FILE {
-                text.replace(DEFAULT_TENANT, tenant)
-            } else {
-                text.to_owned()
-            };
-            add(path, text);
-        }
+    for file in files_below(&FILES) {
+        let (path, text) =
+            (file.path().to_string_lossy().into_owned(), file.contents_utf8().unwrap_or_default());
+        let text = if path == TENANT_FILE {
+            text.replace(DEFAULT_TENANT, tenant)
+        } else {
+            text.to_owned()
+        };
+        add(path, text);
     }
     for (name, schema) in catalog::json_schemas() {
         add(format!("schemas/{name}"), schema);
@@ -75,4 +70,25 @@ pub fn write(dir: &Path, tenant: &str) -> Result<usize, StarterError> {
         Replace::SHARED.write(&dir.join(path), &file.bytes)?;
     }
     Ok(files.len())
+}
+
+/// Whether `dir` holds the starter and nothing else, so that nothing of the user's is in it.
+pub fn is_untouched(dir: &Path) -> bool {
+    let Ok(starter) = folder(DEFAULT_TENANT) else { return false };
+    let is_original = |path: &Path| {
+        Some(
+            starter.files.get(&disk::slashed(path.strip_prefix(dir).ok()?)?)?.bytes
+                == fs::read(path).ok()?,
+        )
+    };
+    WalkDir::new(dir).into_iter().all(|entry| {
+        entry.is_ok_and(|entry| {
+            entry.file_type().is_dir() || is_original(entry.path()) == Some(true)
+        })
+    })
+}
+
+/// Every file of a folder that is compiled in.
+pub(crate) fn files_below<'a>(dir: &'a Dir<'a>) -> Vec<&'a File<'a>> {
+    dir.files().chain(dir.dirs().flat_map(files_below)).collect()
 }

@@ -28,7 +28,7 @@ impl ToolCall {
             Action::Shell { command, .. } => ("Bash".into(), json!({"command": command})),
             Action::Read { .. } => ("Read".into(), json!({"file_path": action.summary()})),
             Action::Write { .. } => ("Write".into(), json!({"file_path": action.summary()})),
-            Action::Fetch { url } => ("WebFetch".into(), json!({"url": url})),
+            Action::Fetch { .. } => ("WebFetch".into(), json!({"url": action.summary()})),
             Action::Mcp { server, tool } => (format!("mcp__{server}__{tool}"), json!({})),
             Action::Other { .. } => (String::new(), json!({})),
         };
@@ -57,7 +57,7 @@ pub enum Action {
         edits: Vec<Edit>,
     },
     Fetch {
-        url: String,
+        urls: Vec<String>,
     },
     Mcp {
         server: String,
@@ -74,13 +74,26 @@ impl Action {
         Self::Shell { command: command.into(), dialect: Dialect::Posix }
     }
 
-    /// A search of the files in `folder` that match `pattern`.
-    pub fn search(folder: Option<&str>, pattern: Option<&str>) -> Self {
-        let folder = folder.filter(|folder| !folder.is_empty()).unwrap_or(".");
-        let matching = pattern
-            .filter(|pattern| !pattern.is_empty() && !pattern.starts_with('!'))
-            .map(|pattern| format!("{folder}/{pattern}"));
-        Self::Read { paths: [folder.to_owned()].into_iter().chain(matching).collect() }
+    pub fn fetch(url: impl Into<String>) -> Self {
+        Self::Fetch { urls: vec![url.into()] }
+    }
+
+    /// A search of the files in `folders`, or with none the working folder, that match `patterns`.
+    pub fn search<'a>(
+        folders: impl IntoIterator<Item = &'a str>,
+        patterns: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let mut paths: Vec<_> =
+            folders.into_iter().filter(|folder| !folder.is_empty()).map(str::to_owned).collect();
+        if paths.is_empty() {
+            paths.push(".".into());
+        }
+        // What matters in a pattern is the names that it reaches, and one folder shows those.
+        let first = paths[0].clone();
+        let including =
+            patterns.into_iter().filter(|pattern| !pattern.is_empty() && !pattern.starts_with('!'));
+        paths.extend(including.map(|pattern| format!("{first}/{pattern}")));
+        Self::Read { paths }
     }
 
     /// What policies read as `input.tool.kind`.
@@ -102,8 +115,10 @@ impl Action {
     /// The command, or what the tool is called on.
     pub fn summary(&self) -> Cow<'_, str> {
         match self {
-            Self::Shell { command: text, .. } | Self::Fetch { url: text } => text.into(),
-            Self::Read { paths } => paths.join(" ").into(),
+            Self::Shell { command, .. } => command.into(),
+            Self::Read { paths: targets } | Self::Fetch { urls: targets } => {
+                targets.join(" ").into()
+            }
             Self::Write { edits } => {
                 edits.iter().map(Edit::path).collect::<Vec<_>>().join(" ").into()
             }

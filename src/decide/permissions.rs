@@ -1,7 +1,7 @@
 //! Matches a profile's `permissions` rules, the same way in every harness.
 
 use super::call::real_path;
-use super::input::{Subject, TouchedPath, host_of};
+use super::input::{Subject, TouchedPath};
 use super::{Action, Finding, Places, ToolCall};
 use crate::config::{CommandWords, Decision, Permission, PermissionRule};
 use crate::disk::ancestors;
@@ -53,8 +53,8 @@ fn matches(rule: PermissionRule<'_>, call: &ToolCall, subject: &Subject, places:
         }
         (PermissionRule::Read(None), Action::Read { .. })
         | (PermissionRule::Write(None), Action::Write { .. }) => true,
-        (PermissionRule::Fetch { domain }, Action::Fetch { url }) => {
-            domain.is_none_or(|domain| host_matches(domain, &host_of(url)))
+        (PermissionRule::Fetch { domain }, Action::Fetch { .. }) => {
+            domain.is_none_or(|domain| host_matches(domain, &subject.host))
         }
         (
             PermissionRule::Mcp { server: wanted_server, tool: wanted_tool },

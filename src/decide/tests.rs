@@ -193,14 +193,14 @@ fn shell_permissions_match_commands_and_not_text() {
 
 #[test]
 fn permissions_cover_the_other_tools() {
-    let fetch = |url: &str| Action::Fetch { url: url.into() };
+    let fetch = |urls: &str| Action::Fetch { urls: urls.split(' ').map(str::to_owned).collect() };
     let mcp = |server: &str, tool: &str| Action::Mcp { server: server.into(), tool: tool.into() };
     for (rule, matching, other) in [
         ("Read(./.env)", read("src/../.env"), read("src/.env")),
         ("Read", read("a"), Action::shell("cat a")),
         (
             "WebFetch(domain:example.com)",
-            fetch("https://me@Docs.Example.com:8443/x"),
+            fetch("https://a.test https://me@Docs.Example.com:8443/x"),
             fetch("https://example.com@notexample.com/example.com"),
         ),
         ("mcp__github", mcp("github", "x"), mcp("github2", "x")),

@@ -1,45 +1,64 @@
-//! Tempa's marked blocks in `.git/info/exclude`, which keep rendered files out of `git status`.
+//! Keeps rendered files out of `git status`, with one block for each owner in `.git/info/exclude`.
 
 use std::collections::BTreeSet;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+use super::apply::Step;
+use super::block;
+use super::book::Book;
+use super::manifest::Manifest;
+use crate::disk::{self, Access, DiskError, Replace};
+use crate::git::Repo;
 
-/// `text` with the block `name` listing exactly `paths`, or without that block if there are none.
-pub fn with_block(text: &[u8], name: &str, paths: &BTreeSet<&str>) -> Vec<u8> {
-    let (opening, closing) = (format!("# >>> {name}"), format!("# <<< {name}"));
-    let mut block = String::new();
-    if !paths.is_empty() {
-        block = paths.iter().fold(format!("{opening}\n"), |block, path| push_pattern(block, path))
-            + &closing
-            + "\n";
+/// The steps to take before any file is written, and those to take after all are.
+pub fn steps(repo: &Repo, books: &[Book<'_>]) -> Result<[Vec<Step<'static>>; 2], DiskError> {
+    let folder = repo.common_dir.join("info");
+    let path = folder.join("exclude");
+    let path = path.canonicalize().unwrap_or(path);
+    let before = disk::read(&path)?.unwrap_or_default();
+    let (mut ahead, mut after) = (before.clone(), before.clone());
+    // All worktrees share this file, so a block covers what each of them holds.
+    let other_worktrees = repo.other_git_dirs();
+    for book in books {
+        let owner = book.request.owner;
+        let others: Vec<_> = other_worktrees
+            .iter()
+            .filter_map(|dir| Manifest::load(&dir.join(owner.manifest_name())).ok()?)
+            .collect();
+        let mut paths: BTreeSet<_> = others.iter().flat_map(Manifest::paths).collect();
+        // An edited file that outlives a clean is the user's from then on, and must show.
+        paths.extend(book.after.paths().filter(|path| {
+            book.request.wanted.is_some() || book.after.settings.contains_key(*path)
+        }));
+        after = block::replace(&after, &owner.block_name(), &patterns(&paths));
+        paths.extend(book.ahead.paths());
+        ahead = block::replace(&ahead, &owner.block_name(), &patterns(&paths));
     }
 
-    let (mark, text) =
-        text.split_at(if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 });
-    let mut lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
-    let is = |line: &[u8], marker: &str| line.trim_ascii_end() == marker.as_bytes();
-    let range = match lines.iter().position(|line| is(line, &opening)) {
-        // With its closing line gone, what follows may be the user's own.
-        Some(start) => {
-            start
-                ..start + 1 + lines[start..].iter().position(|line| is(line, &closing)).unwrap_or(0)
-        }
-        None if text.ends_with(b"\n") => lines.len()..lines.len(),
-        // Going first spares a line end that could never be taken out again.
-        None => 0..0,
+    let write = |bytes: &[u8]| Step::Write {
+        path: path.clone(),
+        bytes: bytes.to_vec().into(),
+        how: Replace { access: Access::Shared, precious: true },
     };
-    lines.splice(range, [block.as_bytes()]);
-    [mark, &lines.concat()].concat()
+    let last = match after.is_empty() {
+        _ if after == ahead => Vec::new(),
+        true => vec![Step::Remove(path.clone()), Step::RemoveFolder(folder)],
+        false => vec![write(&after)],
+    };
+    Ok([Vec::from_iter((ahead != before).then(|| write(&ahead))), last])
 }
 
-/// A pattern for this one file, so that the user's files beside it still show.
-fn push_pattern(mut block: String, path: &str) -> String {
-    block.push('/');
-    for c in path.chars() {
-        if matches!(c, '*' | '?' | '[' | '\\' | ' ') {
-            block.push('\\');
+/// One pattern for each file, so that the user's files beside them still show.
+fn patterns(paths: &BTreeSet<&str>) -> String {
+    let mut lines = String::new();
+    for path in paths {
+        lines.push('/');
+        for c in path.chars() {
+            if matches!(c, '*' | '?' | '[' | '\\' | ' ') {
+                lines.push('\\');
+            }
+            lines.push(c);
         }
-        block.push(c);
+        lines.push('\n');
     }
-    block + "\n"
+    lines
 }

@@ -31,6 +31,9 @@ pub struct Manifest {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnedEntries {
     pub entries: Vec<Entry>,
+    /// The file holds a marked block instead of entries.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub block: bool,
     pub made: Made,
 }
 
@@ -73,11 +76,16 @@ impl Manifest {
 }
 
 impl OwnedEntries {
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && !self.block
+    }
+
     /// Covers both, for the time in which the file may be in either state.
     pub fn absorb(&mut self, other: &Self) {
         let added: Vec<_> =
             other.entries.iter().filter(|entry| !self.entries.contains(entry)).cloned().collect();
         self.entries.extend(added);
+        self.block |= other.block;
         self.made.extend(other.made.clone());
     }
 }

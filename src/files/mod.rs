@@ -6,6 +6,8 @@
 //! at any point is repaired by the next run. Callers hold a lock from planning to applying.
 
 mod apply;
+mod block;
+mod book;
 mod exclude;
 mod json_edit;
 mod manifest;

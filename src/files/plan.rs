@@ -6,12 +6,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::apply::{Step, temporary};
-use super::manifest::{Manifest, OwnedEntries};
+use super::book::Book;
+use super::manifest::OwnedEntries;
 use super::scope::Locator;
 use super::{Change, Entry, File, Outcome, Owner, Scope, Skip, Wanted, exclude, settings};
 use crate::digest::Digest;
-use crate::disk::{self, Access, AtPath, DiskError, Replace, ancestors};
-use crate::git::{GitError, Repo};
+use crate::disk::{self, AtPath, DiskError, Replace, ancestors};
+use crate::git::GitError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {
@@ -51,24 +52,16 @@ impl<'a> Plan<'a> {
             changes: Vec::new(),
             steps: Vec::new(),
         };
-        for request in requests {
-            let path = scope.state_dir().join(request.owner.manifest_name());
-            let before = Manifest::load(&path)?;
-            let after = Manifest { profile: profile.to_owned(), ..Manifest::default() };
-            planner.books.push(Book {
-                request: *request,
-                path,
-                ahead: before.clone().unwrap_or_default(),
-                before,
-                after,
-            });
-        }
+        planner.books = requests
+            .iter()
+            .map(|request| Book::open(scope, profile, *request))
+            .collect::<Result<_, _>>()?;
         let (files, settings) = planner.gather()?;
 
         let tracked = match scope {
-            Scope::Repo(repo) => repo.tracked(
-                files.keys().chain(settings.keys()).filter_map(|path| path.split('/').next()),
-            )?,
+            Scope::Repo(repo) => {
+                repo.tracked(files.keys().chain(settings.keys()).map(String::as_str))?
+            }
             Scope::User(_) => BTreeSet::new(),
         };
         let is_tracked = |path: &str| {
@@ -97,15 +90,6 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// One owner's manifest: as it is, while the plan is being applied, and afterwards.
-struct Book<'a> {
-    request: Request<'a>,
-    path: PathBuf,
-    before: Option<Manifest>,
-    ahead: Manifest,
-    after: Manifest,
-}
-
 /// All that is known about one path. `book` is the owner that wants it, or else the one that had it.
 #[derive(Default)]
 struct FileClaim<'a> {
@@ -119,6 +103,7 @@ struct FileClaim<'a> {
 struct SettingsClaim<'a> {
     book: usize,
     wanted: Vec<&'a Entry>,
+    block: Option<&'a str>,
     owned: OwnedEntries,
 }
 
@@ -181,12 +166,13 @@ impl<'a> Planner<'a, '_> {
                     Err(reason) => self.skip(book, path.clone(), reason),
                 }
             }
-            for (path, entries) in &wanted.entries {
+            for path in wanted.entries.keys().chain(wanted.blocks.keys()) {
                 match self.locator.locate_target(path)? {
                     Ok(real) => {
                         let claim = settings.entry(real).or_default();
-                        claim.book = book;
-                        claim.wanted.extend(entries);
+                        (claim.book, claim.block) =
+                            (book, wanted.blocks.get(path).map(String::as_str));
+                        claim.wanted.extend(wanted.entries.get(path).into_iter().flatten());
                     }
                     Err(reason) => self.skip(book, path.clone(), reason),
                 }
@@ -206,6 +192,9 @@ impl<'a> Planner<'a, '_> {
         };
         let outcome = match (claim.wanted, self.observe(&path)?) {
             (None, Found::Absent) => return Ok(()),
+            (Some(_), Found::Absent) if claim.written.is_some() => {
+                Outcome::Restored { edited_copy: None }
+            }
             (Some(_), Found::Absent) => Outcome::Created,
             // Equal content is taken as Tempa's, which also mends a lost manifest.
             (Some(file), Found::File { bytes, executable }) if bytes == file.bytes => {
@@ -232,7 +221,7 @@ impl<'a> Planner<'a, '_> {
                     bytes: bytes.into(),
                     how,
                 });
-                Outcome::Restored { edited_copy }
+                Outcome::Restored { edited_copy: Some(edited_copy) }
             }
             (None, Found::File { .. }) if let Some(written) = claim.written => {
                 self.books[claim.book].after.files.insert(path.clone(), written);
@@ -276,22 +265,24 @@ impl<'a> Planner<'a, '_> {
             Found::File { bytes, .. } => Ok(Some(bytes)),
             Found::Other => Err("it is not a file".to_owned()),
         };
-        let merged = found.and_then(|found| {
-            Ok((settings::merge(found.as_deref(), &claim.owned, &claim.wanted)?, found))
-        });
+        let merge = |found: Option<&[u8]>| match claim.block.is_some() || claim.owned.block {
+            true => Ok(settings::merge_block(found, &claim.owned, claim.block)),
+            false => settings::merge(found, &claim.owned, &claim.wanted),
+        };
+        let merged = found.and_then(|found| Ok((merge(found.as_deref())?, found)));
         let book = &mut self.books[claim.book];
         let (merged, found) = match merged {
             Ok(merged) => merged,
             Err(cause) => {
                 // Still Tempa's, to be taken out once the file is mended.
-                book.after.settings.extend(
-                    (!claim.owned.entries.is_empty()).then(|| (path.clone(), claim.owned.clone())),
-                );
+                book.after
+                    .settings
+                    .extend((!claim.owned.is_empty()).then(|| (path.clone(), claim.owned.clone())));
                 self.skip(claim.book, path, Skip::Unusable(cause));
                 return Ok(());
             }
         };
-        if !merged.owned.entries.is_empty() {
+        if !merged.owned.is_empty() {
             book.ahead.settings.entry(path.clone()).or_default().absorb(&merged.owned);
             book.after.settings.insert(path.clone(), merged.owned);
         }
@@ -341,74 +332,22 @@ impl<'a> Planner<'a, '_> {
     }
 
     /// Puts the claims and the exclusions before the writes, and the final records after them.
-    fn finish(mut self) -> Result<Plan<'a>, PlanError> {
-        let (mut first, mut last) = (Vec::new(), Vec::new());
-        let how = Replace { access: self.scope.access(false), precious: false };
-        if let Scope::Repo(repo) = self.scope {
-            self.plan_exclude(repo, &mut first, &mut last)?;
-        }
-        for book in &self.books {
-            let write = |manifest: &Manifest| Step::Write {
-                path: book.path.clone(),
-                bytes: manifest.to_bytes().into(),
-                how,
-            };
-            let mut on_disk = book.before.as_ref();
-            if on_disk.map_or(book.ahead.paths().next().is_some(), |before| *before != book.ahead) {
-                first.insert(0, write(&book.ahead));
-                on_disk = Some(&book.ahead);
-            }
-            if book.request.wanted.is_none() && book.after.settings.is_empty() {
-                last.extend(on_disk.map(|_| Step::Remove(book.path.clone())));
-            } else if on_disk != Some(&book.after) {
-                last.push(write(&book.after));
-            }
-        }
-        first.append(&mut self.steps);
-        first.append(&mut last);
-        Ok(Plan { changes: self.changes, steps: first })
-    }
-
-    fn plan_exclude(
-        &self,
-        repo: &Repo,
-        first: &mut Vec<Step<'a>>,
-        last: &mut Vec<Step<'a>>,
-    ) -> Result<(), PlanError> {
-        let folder = repo.common_dir.join("info");
-        let path = folder.join("exclude");
-        let path = path.canonicalize().unwrap_or(path);
-        let before = disk::read(&path)?.unwrap_or_default();
-        let (mut ahead, mut after) = (before.clone(), before.clone());
-        // All worktrees share this file, so a block covers what each of them holds.
-        let other_worktrees = repo.other_git_dirs();
-        for book in &self.books {
-            let owner = book.request.owner;
-            let others: Vec<_> = other_worktrees
-                .iter()
-                .filter_map(|dir| Manifest::load(&dir.join(owner.manifest_name())).ok()?)
-                .collect();
-            let mut paths: BTreeSet<_> = others.iter().flat_map(Manifest::paths).collect();
-            // An edited file that outlives a clean is the user's from then on, and must show.
-            paths.extend(book.after.paths().filter(|path| {
-                book.request.wanted.is_some() || book.after.settings.contains_key(*path)
-            }));
-            after = exclude::with_block(&after, &owner.block_name(), &paths);
-            paths.extend(book.ahead.paths());
-            ahead = exclude::with_block(&ahead, &owner.block_name(), &paths);
-        }
-        let write = |bytes: &[u8]| Step::Write {
-            path: path.clone(),
-            bytes: bytes.to_vec().into(),
-            how: Replace { access: Access::Shared, precious: true },
+    fn finish(self) -> Result<Plan<'a>, PlanError> {
+        let [exclude, unexclude] = match self.scope {
+            Scope::Repo(repo) => exclude::steps(repo, &self.books)?,
+            Scope::User(_) => Default::default(),
         };
-        first.extend((ahead != before).then(|| write(&ahead)));
-        if after.is_empty() && !ahead.is_empty() {
-            last.extend([Step::Remove(path.clone()), Step::RemoveFolder(folder)]);
-        } else if after != ahead {
-            last.push(write(&after));
-        }
-        Ok(())
+        let how = Replace { access: self.scope.access(false), precious: false };
+        let (claims, records): (Vec<_>, Vec<_>) =
+            self.books.iter().map(|book| book.steps(how).into()).unzip();
+        let steps = claims
+            .into_iter()
+            .flatten()
+            .chain(exclude)
+            .chain(self.steps)
+            .chain(unexclude)
+            .chain(records.into_iter().flatten());
+        Ok(Plan { changes: self.changes, steps: steps.collect() })
     }
 
     fn observe(&self, path: &str) -> Result<Found, DiskError> {

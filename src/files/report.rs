@@ -20,9 +20,9 @@ pub enum Outcome {
     Unchanged,
     Created,
     Updated,
-    /// Someone edited Tempa's file. Their version is set aside.
+    /// Someone deleted or edited Tempa's file. An edited version is set aside.
     Restored {
-        edited_copy: PathBuf,
+        edited_copy: Option<PathBuf>,
     },
     Removed,
     Skipped {

@@ -12,18 +12,25 @@ use crate::git::Repo;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Owner {
     pub id: &'static str,
-    /// Tells its manifest and block from the others. One owner may go without.
-    pub label: Option<&'static str>,
+    /// The words that tell its manifest and its blocks from the others'. One owner may go without.
+    pub labels: [Option<&'static str>; 2],
 }
 
 impl Owner {
+    fn name(self, first: &str, separator: &str) -> String {
+        [first]
+            .into_iter()
+            .chain(self.labels.into_iter().flatten())
+            .collect::<Vec<_>>()
+            .join(separator)
+    }
+
     pub(super) fn manifest_name(self) -> String {
-        self.label
-            .map_or("tempa-manifest.json".into(), |label| format!("tempa-manifest-{label}.json"))
+        self.name("tempa-manifest", "-") + ".json"
     }
 
     pub(super) fn block_name(self) -> String {
-        self.label.map_or("tempa".into(), |label| format!("tempa:{label}"))
+        self.name("tempa", ":")
     }
 }
 

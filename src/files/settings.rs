@@ -1,12 +1,12 @@
-//! Works out what a JSON settings file should become, given the entries that Tempa owns and wants.
+//! Works out what a settings file should become, given the entries or lines that Tempa owns and wants.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Entry;
-use super::json_edit::{self, Document};
+use super::json_edit::{self, Document, Made};
 use super::manifest::OwnedEntries;
+use super::{Entry, block};
 
 pub struct Merged {
     /// `None` if there should be no file.
@@ -61,7 +61,24 @@ pub fn merge(
     json_edit::parse(&document.text)?;
     let bytes = (!is_gone)
         .then(|| [&text[..text.len() - body.len()], &document.text].concat().into_bytes());
-    Ok(Merged { bytes, owned: OwnedEntries { entries, made: document.made }, conflicts })
+    Ok(Merged {
+        bytes,
+        owned: OwnedEntries { entries, block: false, made: document.made },
+        conflicts,
+    })
+}
+
+/// The same for a file with a marked block of `lines`.
+pub fn merge_block(found: Option<&[u8]>, owned: &OwnedEntries, lines: Option<&str>) -> Merged {
+    let made: Made =
+        if found.is_none() { [(String::new(), None)].into() } else { owned.made.clone() };
+    let bytes = block::replace(found.unwrap_or_default(), "tempa", lines.unwrap_or_default());
+    let bytes = Some(bytes).filter(|bytes| !bytes.is_empty() || made.is_empty());
+    Merged {
+        bytes,
+        owned: OwnedEntries { entries: Vec::new(), block: lines.is_some(), made },
+        conflicts: Vec::new(),
+    }
 }
 
 fn existing<'a>(document: &'a Value, entry: &Entry) -> Option<&'a Value> {

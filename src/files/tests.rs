@@ -12,8 +12,8 @@ use super::*;
 use crate::disk::Replace;
 use crate::git::Repo;
 
-const FIRST: Owner = Owner { id: "first", label: None };
-const SECOND: Owner = Owner { id: "second", label: Some("second") };
+const FIRST: Owner = Owner { id: "first", labels: [None, None] };
+const SECOND: Owner = Owner { id: "second", labels: [Some("second"), None] };
 const RULE: &str = ".agent/rules/tempa-a.md";
 const SETTINGS: &str = ".agent/settings.json";
 

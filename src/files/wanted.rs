@@ -12,6 +12,8 @@ pub struct Wanted {
     pub files: BTreeMap<String, File>,
     /// Entries in JSON files that are someone else's.
     pub entries: BTreeMap<String, Vec<Entry>>,
+    /// Lines between Tempa's markers, in text files that are someone else's and take `#` comments.
+    pub blocks: BTreeMap<String, String>,
 }
 
 impl Wanted {

@@ -69,13 +69,35 @@ impl Repo {
         linked.chain([self.common_dir.clone()]).filter(|dir| *dir != self.git_dir).collect()
     }
 
-    /// The files and submodules in git's index at or below `paths`.
+    /// The files and submodules in git's index in the top-level folders of `paths`.
     pub fn tracked<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a str>,
     ) -> Result<BTreeSet<String>, GitError> {
-        let paths: BTreeSet<_> = paths.into_iter().collect();
-        if paths.is_empty() || !self.git_dir.join("index").exists() {
+        if self.git_dir.join("index").exists() {
+            self.list_files(&[], paths)
+        } else {
+            Ok(BTreeSet::new())
+        }
+    }
+
+    /// The untracked files in those folders that `git status` shows.
+    pub fn not_ignored<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Result<BTreeSet<String>, GitError> {
+        self.list_files(&["--others", "--exclude-standard"], paths)
+    }
+
+    fn list_files<'a>(
+        &self,
+        options: &[&str],
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Result<BTreeSet<String>, GitError> {
+        // Only their first components, which keeps the command line short.
+        let paths: BTreeSet<_> =
+            paths.into_iter().filter_map(|path| path.split('/').next()).collect();
+        if paths.is_empty() {
             return Ok(BTreeSet::new());
         }
         let error = |cause: String| GitError { root: self.root.clone(), cause };
@@ -86,7 +108,9 @@ impl Repo {
             git.env_remove(variable);
         }
         // A repo's `core.fsmonitor` names a program to run.
-        git.args(["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--"])
+        git.args(["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z"])
+            .args(options)
+            .arg("--")
             .args(paths);
         let output =
             git.output().map_err(|cause| error(format!("it cannot be started ({cause})")))?;

@@ -1,6 +1,7 @@
 //! What every harness's hook calls and answers come down to.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::config::Decision;
 use crate::decide::ToolCall;
@@ -9,6 +10,8 @@ use crate::decide::ToolCall;
 pub enum EventKind {
     SessionStart,
     Prompt,
+    /// The start of any turn, where a harness may not report the session's own.
+    Turn,
     PreTool,
     PostTool,
     Stop,
@@ -18,6 +21,16 @@ pub enum EventKind {
 }
 
 impl EventKind {
+    /// How long the harness is told to wait.
+    pub fn timeout(self) -> Duration {
+        Duration::from_secs(if matches!(self, Self::SessionStart | Self::Turn) { 30 } else { 10 })
+    }
+
+    /// When the hook gives up by itself. Several harnesses run the tool once their own time is up.
+    pub fn deadline(self) -> Duration {
+        self.timeout() / 2
+    }
+
     /// Reads `PreToolUse`, `pre-tool-use` and `pre-tool` alike.
     pub fn named(name: &str) -> Self {
         match name.replace(['-', '_'], "").to_ascii_lowercase().as_str() {
@@ -34,21 +47,39 @@ impl EventKind {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
-    SessionStart {
-        session_id: String,
-        cwd: PathBuf,
-    },
+    SessionStart(SessionStart),
     PreTool(ToolEvent),
     PostTool(ToolEvent),
     /// Needs no answer.
     Other,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SessionStart {
+    pub session_id: String,
+    pub cwd: PathBuf,
+    /// The harness has just read its own rules, which a cleared or compacted session has not.
+    pub is_new_process: bool,
+    /// It counts only if the session is not known yet.
+    pub may_repeat: bool,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct ToolEvent {
     pub call: ToolCall,
-    /// The same in every report of one call, and different in the next call.
-    pub call_id: Option<String>,
+    pub call_id: Option<CallId>,
+    /// Where the session is, which says whose repo this is even if the call names another folder.
+    pub session_dir: PathBuf,
+    /// False if the harness is known to run without prompts.
+    pub may_prompt: bool,
+}
+
+/// Ties together the reports that several hooks or events make of one call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CallId {
+    pub key: String,
+    /// Set where `key` alone does not tell a call from its repetition: each channel reports a call once.
+    pub channel: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -74,6 +105,16 @@ impl Answer {
         Self { ruling: Some(Ruling { decision, reason: reason.into() }), ..Self::default() }
     }
 
+    /// For a harness that has no way to the developer but through the model.
+    pub fn context_with_notice(&self) -> Option<String> {
+        let notice =
+            self.notice.as_ref().map(|notice| format!("Tell the developer this: {notice}"));
+        notice
+            .into_iter()
+            .chain(self.context.clone())
+            .reduce(|notice, context| format!("{notice}\n\n{context}"))
+    }
+
     /// The answer when Tempa itself failed: a tool call is denied, and nothing else is held up.
     pub fn failure(kind: EventKind, cause: &str) -> Self {
         match kind {
@@ -81,7 +122,7 @@ impl Answer {
                 Decision::Deny,
                 format!("Tempa could not check this call, so it did not run: {cause}."),
             ),
-            EventKind::SessionStart => Self {
+            EventKind::SessionStart | EventKind::Turn => Self {
                 notice: Some(format!("Tempa could not prepare this session: {cause}.")),
                 ..Self::default()
             },

@@ -1,27 +1,50 @@
 //! The coding agents that Tempa governs. Each has one folder here and one line in [`ALL`].
 //!
-//! A harness only translates: its codec knows payloads and answers, its renderer knows layouts, and
-//! neither decides anything or touches the disk.
+//! A harness only translates: its [`Codec`] knows payloads and answers, its [`Renderer`] knows
+//! layouts, and its [`Setup`] knows settings. None of them decides a call or writes a file.
 
+mod about;
+mod antigravity;
 mod claude_code;
+mod codec;
+mod codex;
+mod copilot;
+mod cursor;
+mod entries;
 mod event;
-mod markdown;
+mod frontmatter;
+mod gemini_cli;
+mod patch;
 mod payload;
+pub mod plugins;
 mod render;
 mod setup;
+mod site;
+mod templates;
+#[cfg(test)]
+mod tests;
 
-use std::path::PathBuf;
-
-pub use event::{Answer, Event, EventKind, Reply, Ruling, ToolEvent};
+pub use about::{About, Capabilities, HookEvent, Support};
+pub use codec::{Codec, receiver};
+pub use entries::handlers;
+pub use event::{Answer, CallId, Event, EventKind, Reply, Ruling, SessionStart, ToolEvent};
 pub use payload::{Payload, PayloadError};
-pub use render::{Content, RenderError, Rendered};
-pub use setup::{Connection, HookEvent};
+pub use render::{Content, Rendered, Renderer};
+pub use setup::{Check, Connection, Setup, Status};
+pub use site::render_all;
+pub use templates::RenderError;
 
-use crate::decide::HookFile;
 use crate::files::Owner;
-use crate::machine::Machine;
 
-pub static ALL: [&dyn Harness; 1] = [&claude_code::ClaudeCode];
+/// In the order of rendering: a later one uses an earlier one's files where it reads them.
+pub static ALL: [&dyn Harness; 6] = [
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini_cli::GeminiCli,
+    &copilot::Copilot,
+    &antigravity::Antigravity,
+    &cursor::Cursor,
+];
 
 /// The harness that `sync` renders for while none is connected.
 pub static DEFAULT: &dyn Harness = &claude_code::ClaudeCode;
@@ -30,57 +53,24 @@ pub fn by_id(id: &str) -> Option<&'static dyn Harness> {
     ALL.into_iter().find(|harness| harness.about().id == id)
 }
 
-pub struct About {
-    pub id: &'static str,
-    pub name: &'static str,
-    /// The command that starts it.
-    pub program: &'static str,
-    /// The events that Tempa listens to.
-    pub events: &'static [HookEvent],
-    /// Whether its hooks can put a question to the developer, and fail safely when nobody is there.
-    pub can_ask: bool,
-    /// Whether files rendered at session start reach the model in that same turn.
-    pub reads_late_files: bool,
-}
-
-pub trait Harness: Sync {
+pub trait Described: Sync {
     fn about(&self) -> &'static About;
 
-    /// Its folder of user-level settings.
-    fn config_dir(&self, machine: &Machine) -> PathBuf;
-
-    /// The user-level entries that make it call `binary`.
-    fn connection(&self, machine: &Machine, binary: &str) -> Connection;
-
-    /// The files that hold its hooks or can switch them off.
-    fn hook_files(&self, machine: &Machine) -> Vec<HookFile>;
-
-    /// Whether its program, given these arguments, would run without hooks or switch Tempa's off.
-    fn switches_hooks_off(&self, _arguments: &[String]) -> bool {
-        false
-    }
-
-    fn render(&self, content: &Content) -> Result<Rendered, RenderError>;
-
-    fn decode(&self, kind: EventKind, payload: Payload) -> Result<Event, PayloadError>;
-
-    fn encode(&self, kind: EventKind, answer: &Answer) -> Reply;
-
+    /// Owns its files in a repo, and its hook entries among the user's.
     fn owner(&self) -> Owner {
         let id = self.about().id;
-        Owner { id, label: Some(id).filter(|id| *id != DEFAULT.about().id) }
+        Owner { id, labels: [Some(id).filter(|id| *id != DEFAULT.about().id), None] }
     }
 
-    fn is_installed(&self, machine: &Machine) -> bool {
-        self.config_dir(machine).is_dir() || !machine.on_path(self.about().program).is_empty()
-    }
-
-    /// Takes the harness's own name for an event, or Tempa's.
-    fn event_kind(&self, name: &str) -> EventKind {
-        let own = self.about().events.iter().find(|event| event.name.eq_ignore_ascii_case(name));
-        own.map_or_else(|| EventKind::named(name), |event| event.kind)
+    /// Owns the permission rules that it can only read from the user's files.
+    fn rules_owner(&self) -> Owner {
+        Owner { id: self.about().id, labels: [Some(self.about().id), Some("rules")] }
     }
 }
+
+pub trait Harness: Codec + Renderer + Setup {}
+
+impl<T: Codec + Renderer + Setup> Harness for T {}
 
 impl PartialEq for dyn Harness {
     fn eq(&self, other: &Self) -> bool {

@@ -28,6 +28,8 @@ pub struct Payload {
     fields: Map<String, Value>,
     /// The folder that the hook itself runs in, for payloads that name none.
     pub process_dir: Option<PathBuf>,
+    /// The id and the event that the hook's entry names.
+    pub entry: (&'static str, Option<String>),
 }
 
 impl Payload {
@@ -60,6 +62,7 @@ impl Payload {
         Ok(Self {
             fields: serde_json::from_slice(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json))?,
             process_dir: None,
+            entry: ("", None),
         })
     }
 
@@ -69,6 +72,15 @@ impl Payload {
 
     pub fn text(&self, key: &str) -> Option<&str> {
         self.get(key).as_str().filter(|text| !text.is_empty())
+    }
+
+    /// The payload's own word goes before the entry's.
+    pub fn event_name(&self) -> Option<&str> {
+        self.text("hook_event_name").or(self.entry.1.as_deref())
+    }
+
+    pub fn into_value(self) -> Value {
+        self.fields.into()
     }
 
     pub fn required(&self, key: &'static str) -> Result<String, PayloadError> {
@@ -84,11 +96,6 @@ impl Payload {
         let named = named.map(PathBuf::from).filter(|path| path.has_root());
         named.or_else(|| self.process_dir.clone()).ok_or(PayloadError::Lacks("cwd"))
     }
-}
-
-/// A tool's argument that the call cannot be judged without.
-pub fn argument(arguments: &Value, key: &'static str) -> Result<String, PayloadError> {
-    arguments[key].as_str().map(str::to_owned).ok_or(PayloadError::Lacks(key))
 }
 
 /// Finds where a JSON value ends while it is still arriving.

@@ -1,19 +1,33 @@
-//! What a renderer is given, and what it returns.
+//! What a renderer is given and returns, and the translations that several share.
 
 use std::collections::BTreeMap;
 
-use super::markdown::{self, Frontmatter};
-use crate::config::{Asset, AssetKind, Permission};
+use minijinja::context;
+use serde::Serialize;
+
+use super::Described;
+use super::frontmatter::{self, Frontmatter};
+use super::site::Site;
+use super::templates::{RenderError, fill};
+use crate::config::{Asset, AssetKind, CommandWords, Decision, Permission, PermissionRule};
 use crate::files::{File, Wanted};
 use crate::profile::{Profile, ProfileAsset, ProfileError};
 
-#[derive(Debug, thiserror::Error)]
-#[error("a built-in template failed: {0}")]
-pub struct RenderError(#[from] minijinja::Error);
+/// The folder of skills that several harnesses read.
+pub const SHARED_SKILLS: &str = ".agents/skills";
+
+pub trait Renderer: Described {
+    /// Whether it would give the model the standards in the file at `path`.
+    fn reads_standards(&self, site: &Site<'_>, path: &str) -> bool;
+
+    fn render(&self, content: &Content, site: &Site<'_>) -> Result<Rendered, RenderError>;
+}
 
 /// The part of a profile that becomes files.
 #[derive(Debug, Default)]
 pub struct Content {
+    /// The tenant and node, as `tenant/node`.
+    pub origin: String,
     /// Locked ones first.
     pub standards: Vec<ProfileAsset>,
     pub skills: Vec<Asset>,
@@ -33,6 +47,7 @@ impl Content {
         let mut standards = profile.assets(AssetKind::Standard)?;
         standards.sort_by_key(|standard| !standard.locked);
         Ok(Self {
+            origin: format!("{}/{}", profile.header().claims.tenant, profile.node()?),
             standards,
             skills: plain(AssetKind::Skill)?,
             commands: plain(AssetKind::Command)?,
@@ -47,55 +62,287 @@ impl Content {
         })
     }
 
-    /// The chosen standards as one text, for a model that has no files to read them from.
+    pub fn standards(&self) -> impl Iterator<Item = &Asset> {
+        self.standards.iter().map(|standard| &standard.asset)
+    }
+
+    /// The chosen standards as one text.
     pub fn standards_text(
         &self,
         chosen: impl Fn(&Asset) -> bool,
     ) -> Result<Option<String>, RenderError> {
-        let standards: Vec<_> = self
-            .standards
-            .iter()
-            .map(|standard| &standard.asset)
-            .filter(|asset| chosen(asset))
-            .collect();
-        (!standards.is_empty()).then(|| markdown::standards(&standards)).transpose()
+        let sections: Vec<_> = self
+            .standards()
+            .filter(|standard| chosen(standard))
+            .map(section)
+            .collect::<Result<_, _>>()?;
+        (!sections.is_empty()).then(|| joined(sections)).transpose()
     }
+}
+
+/// A standard as one of several in a text.
+pub(super) fn section(standard: &Asset) -> Result<String, RenderError> {
+    fill(
+        "section.md",
+        context! { paths => frontmatter::globs(standard).join(", "), body => standard.body.as_str() },
+    )
+}
+
+/// One line in a standard's place, which sends the model to its full text at `path`.
+pub(super) fn pointer(standard: &Asset, path: &str) -> Result<String, RenderError> {
+    fill(
+        "pointer.md",
+        context! { description => standard.description().trim_end_matches('.'), paths => frontmatter::globs(standard).join(", "), path },
+    )
+}
+
+pub(super) fn joined(sections: Vec<String>) -> Result<String, RenderError> {
+    fill("standards.md", context! { sections })
+}
+
+/// Frontmatter first, then the note that the file is Tempa's, then the body.
+pub(super) fn document(frontmatter: Frontmatter, body: &str) -> Result<String, RenderError> {
+    fill("document.md", context! { frontmatter => frontmatter.0, body })
+}
+
+/// The name that an asset has in a repo, which keeps it apart from the team's own.
+pub(super) fn prefixed(asset: &Asset) -> String {
+    format!("tempa-{}", asset.name)
+}
+
+pub(super) fn skill_path(folder: &str, skill: &Asset) -> String {
+    format!("{folder}/{}/SKILL.md", prefixed(skill))
 }
 
 #[derive(Debug, Default)]
 pub struct Rendered {
     pub wanted: Wanted,
-    /// For each standard, the file through which it reaches the model.
-    pub carriers: BTreeMap<String, String>,
-    /// What the harness cannot express, and was left out.
-    pub dropped: Vec<String>,
+    /// Permission rules that the harness reads only from the user's own files.
+    pub user_rules: Wanted,
+    /// For each standard, the files through which it reaches the model: its text first.
+    pub carriers: BTreeMap<String, Vec<String>>,
+    /// The file of rules that makes the harness itself ask, and the words that commands start with to match one.
+    pub prompts: Option<(String, Vec<Vec<String>>)>,
+    /// What the harness cannot express and was left out, and other things worth knowing.
+    pub notes: Vec<String>,
+}
+
+/// A shell permission rule, as words that a command starts with.
+#[derive(Debug, Serialize)]
+pub(super) struct PrefixRule<'a> {
+    pub rule: &'a str,
+    pub words: Vec<&'a str>,
+    pub prefix: String,
+    pub decision: Decision,
 }
 
 impl Rendered {
     pub(super) fn markdown(
         &mut self,
         path: String,
-        frontmatter: &Frontmatter,
+        frontmatter: Frontmatter,
         body: &str,
     ) -> Result<(), RenderError> {
-        self.wanted.file(path, markdown::document(frontmatter, body)?);
+        self.wanted.file(path, document(frontmatter, body)?);
         Ok(())
     }
 
-    /// A skill in the Agent Skills format, with its other files, in `skills_folder`.
-    pub(super) fn skill(&mut self, skills_folder: &str, skill: &Asset) -> Result<(), RenderError> {
-        let folder = format!("{skills_folder}/{}", prefixed(skill));
+    /// One standard in a file of its own.
+    pub(super) fn standard(
+        &mut self,
+        standard: &Asset,
+        path: String,
+        frontmatter: Frontmatter,
+        body: &str,
+    ) -> Result<(), RenderError> {
+        self.carriers.insert(standard.name.clone(), vec![path.clone()]);
+        self.markdown(path, frontmatter, body)
+    }
+
+    /// The standards that do not reach this harness through an earlier one's files.
+    pub(super) fn unshared_standards<'a>(
+        &mut self,
+        content: &'a Content,
+        site: &Site<'_>,
+    ) -> Vec<&'a ProfileAsset> {
+        let mut own = Vec::new();
+        for standard in &content.standards {
+            match site.carrier_of(&standard.asset.name) {
+                Some(path) => {
+                    drop(self.carriers.insert(standard.asset.name.clone(), vec![path.to_owned()]))
+                }
+                None => own.push(standard),
+            }
+        }
+        if !self.carriers.is_empty() {
+            self.note_shared("standards");
+        }
+        own
+    }
+
+    /// A skill in the Agent Skills format, with its other files, in `folder`.
+    pub(super) fn skill(&mut self, folder: &str, skill: &Asset) -> Result<(), RenderError> {
         for file in &skill.files {
             self.wanted.files.insert(
-                format!("{folder}/{}", file.path),
+                format!("{folder}/{}/{}", prefixed(skill), file.path),
                 File { bytes: file.bytes.clone(), executable: file.executable },
             );
         }
-        self.markdown(format!("{folder}/SKILL.md"), &markdown::named(skill), &skill.body)
+        self.markdown(
+            skill_path(folder, skill),
+            Frontmatter::named(skill).with_rest(skill, &["name", "description"]),
+            &skill.body,
+        )
     }
-}
 
-/// The name that an asset has in a repo, which keeps it apart from the team's own.
-pub fn prefixed(asset: &Asset) -> String {
-    format!("tempa-{}", asset.name)
+    /// For a harness without command files. A real skill of the same name wins.
+    pub(super) fn skills_and_commands(
+        &mut self,
+        folder: &str,
+        content: &Content,
+        site: &Site<'_>,
+    ) -> Result<(), RenderError> {
+        for skill in content.skills.iter().filter(|skill| !site.holds(&skill_path(folder, skill))) {
+            self.skill(folder, skill)?;
+        }
+        for command in
+            content.commands.iter().filter(|command| !site.holds(&skill_path(folder, command)))
+        {
+            if self.wanted.files.contains_key(&skill_path(folder, command)) {
+                self.notes.push(format!(
+                    "command {}: left out, since a skill has the same name",
+                    command.name
+                ));
+                continue;
+            }
+            let name = prefixed(command);
+            let description = format!(
+                "{}. Use it when the developer asks for the /{name} command.",
+                command.description().trim_end_matches('.')
+            );
+            let body = self.command_body(command, "$ARGUMENTS", true)?;
+            self.markdown(
+                skill_path(folder, command),
+                Frontmatter::default().with("name", name).with("description", description),
+                &body,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// A command's prompt, after a note on any placeholder that the harness will not fill in.
+    pub(super) fn command_body(
+        &mut self,
+        command: &Asset,
+        arguments: &str,
+        explain_arguments: bool,
+    ) -> Result<String, RenderError> {
+        self.note_dropped("command", command, &["argument-hint"]);
+        let is_positional = command
+            .body
+            .split('$')
+            .skip(1)
+            .any(|after| after.starts_with(|c: char| c.is_ascii_digit()));
+        if is_positional {
+            self.notes.push(format!(
+                "command {}: $1, $2 and so on stay as text, after a note on what they mean",
+                command.name
+            ));
+        }
+        let explained =
+            (explain_arguments && command.body.contains("$ARGUMENTS")).then_some(arguments);
+        let body = command.body.replace("$ARGUMENTS", arguments);
+        fill(
+            "command.md",
+            context! { hint => frontmatter::argument_hint(command), explained, is_positional, body },
+        )
+    }
+
+    /// An agent's `tools` under the harness's own names, if it limits them.
+    pub(super) fn agent_tools(
+        &mut self,
+        agent: &Asset,
+        names: &[(&str, &'static str)],
+    ) -> Option<Vec<&'static str>> {
+        let (mut known, mut unknown) = (Vec::new(), Vec::new());
+        for tool in frontmatter::list(agent.frontmatter.get("tools")?) {
+            // `Bash(git diff:*)` is left out too: the whole shell would be more than it grants.
+            match names.iter().find(|(name, _)| *name == tool) {
+                Some((_, own)) if known.contains(own) => {}
+                Some((_, own)) => known.push(*own),
+                None => unknown.push(tool),
+            }
+        }
+        if !unknown.is_empty() {
+            self.notes.push(format!(
+                "agent {}: no such tool here, so left out: {}",
+                agent.name,
+                unknown.join(", ")
+            ));
+        }
+        Some(known)
+    }
+
+    /// Reports the asset's frontmatter keys other than its name, its description and `kept`.
+    pub(super) fn note_dropped(&mut self, noun: &str, asset: &Asset, kept: &[&str]) {
+        let dropped: Vec<_> = asset
+            .frontmatter
+            .keys()
+            .map(String::as_str)
+            .filter(|key| !["name", "description"].contains(key) && !kept.contains(key))
+            .collect();
+        if !dropped.is_empty() {
+            self.notes.push(format!("{noun} {}: dropped {}", asset.name, dropped.join(", ")));
+        }
+    }
+
+    /// The rules that a prefix can express. An exact ask becomes one, and so asks a little more
+    /// often; an exact deny does not, since it would forbid more than its source.
+    pub(super) fn prefix_rules<'a>(&mut self, content: &'a Content) -> Vec<PrefixRule<'a>> {
+        let as_prefix = |permission: &'a Permission| {
+            let Ok(PermissionRule::Shell(Some(pattern))) = PermissionRule::parse(&permission.rule)
+            else {
+                return None;
+            };
+            let CommandWords { words, .. } = CommandWords::of(pattern)
+                .filter(|command| command.is_prefix || permission.decision == Decision::Ask)?;
+            Some(PrefixRule {
+                rule: &permission.rule,
+                prefix: words.join(" "),
+                words,
+                decision: permission.decision,
+            })
+        };
+        let (rules, rest): (Vec<_>, Vec<_>) = content
+            .permissions
+            .iter()
+            .map(|permission| as_prefix(permission).ok_or(permission))
+            .partition(Result::is_ok);
+        self.note_left_to_hook(rest.into_iter().filter_map(Result::err));
+        rules.into_iter().flatten().collect()
+    }
+
+    pub(super) fn note_shared(&mut self, what: &str) {
+        self.notes.push(format!("{what} are not rendered again: it reads another harness's files"));
+    }
+
+    pub(super) fn note_left_to_hook<'a>(
+        &mut self,
+        permissions: impl IntoIterator<Item = &'a Permission>,
+    ) {
+        let rules: Vec<_> =
+            permissions.into_iter().map(|permission| permission.rule.as_str()).collect();
+        if !rules.is_empty() {
+            self.notes
+                .push(format!("permission rules that only the hook applies: {}", rules.join(", ")));
+        }
+    }
+
+    pub(super) fn prompts_through(&mut self, path: &str, rules: &[PrefixRule<'_>]) {
+        let asks = rules.iter().filter(|rule| rule.decision == Decision::Ask);
+        self.prompts = Some((
+            path.to_owned(),
+            asks.map(|rule| rule.words.iter().map(|word| (*word).to_owned()).collect()).collect(),
+        ));
+    }
 }

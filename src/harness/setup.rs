@@ -1,47 +1,72 @@
-//! What the harnesses' hook entries have in common.
+//! Finding a harness, connecting it, and knowing the ways in which its hooks can be off.
 
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Map, Value};
 
-use super::EventKind;
-use crate::files::Wanted;
+use super::{Described, HookEvent};
+use crate::decide::HookFile;
+use crate::files::{self, Entry, Wanted};
+use crate::machine::Machine;
 
-/// An event that Tempa listens to, under a harness's own name.
-#[derive(Debug, Clone, Copy)]
-pub struct HookEvent {
-    pub name: &'static str,
-    pub kind: EventKind,
-    /// Limits it to some tools, in the harness's own notation.
-    pub matcher: Option<&'static str>,
+pub trait Setup: Described {
+    /// Its folder of user-level settings.
+    fn config_dir(&self, machine: &Machine) -> PathBuf;
+
+    /// The signs that it is on this machine, in words.
+    fn found(&self, machine: &Machine) -> Vec<String> {
+        usual_signs(machine, self.about().program, &self.config_dir(machine))
+    }
+
+    /// What goes into its list of hooks for `event`.
+    fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value;
+
+    /// Each event's list of hooks: the one definition behind settings and plugins alike.
+    fn hooks(&self, binary: &str) -> Map<String, Value> {
+        let events = self.about().events.iter().filter(|event| event.registered);
+        events
+            .map(|event| (event.name.to_owned(), [self.hook_entry(event, binary)].into()))
+            .collect()
+    }
+
+    /// Why it could not start `binary`, if it could not.
+    fn refuses_path(&self, _binary: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// The user-level settings that make it call `binary`.
+    fn connection(&self, machine: &Machine, binary: &str) -> Connection;
+
+    /// Whether Tempa is installed in it as a plugin, which brings its own hooks.
+    fn has_plugin(&self, machine: &Machine) -> bool;
+
+    /// The files that hold its hooks or can switch them off.
+    fn hook_files(&self, machine: &Machine) -> Vec<HookFile>;
+
+    /// Whether its program, given these arguments, would run without hooks or switch Tempa's off.
+    fn switches_hooks_off(&self, arguments: &[String]) -> bool {
+        super::entries::removes_plugin(arguments)
+    }
+
+    /// Whether it would load the prompt rules that are rendered for this repo.
+    fn loads_prompt_rules(&self, _machine: &Machine, _root: &Path) -> bool {
+        true
+    }
+
+    /// The checks of `tempa doctor` that only this harness needs.
+    fn diagnose(&self, _machine: &Machine, _dir: &Path) -> Vec<Check> {
+        Vec::new()
+    }
 }
 
-impl HookEvent {
-    pub const fn new(name: &'static str, kind: EventKind) -> Self {
-        Self { name, kind, matcher: None }
-    }
-
-    pub const fn matching(self, matcher: &'static str) -> Self {
-        Self { matcher: Some(matcher), ..self }
-    }
-
-    /// Names the event, so that even an unreadable payload gets the right kind of answer.
-    pub fn arguments(&self, harness: &'static str) -> [&'static str; 5] {
-        ["hook", "--harness", harness, "--event", self.name]
-    }
-}
-
-impl EventKind {
-    /// How long the harness is told to wait.
-    pub fn timeout(self) -> Duration {
-        Duration::from_secs(if self == Self::SessionStart { 30 } else { 10 })
-    }
-
-    /// When the hook gives up by itself. Several harnesses run the tool once their own time is up.
-    pub fn deadline(self) -> Duration {
-        self.timeout() / 2
-    }
+pub(super) fn usual_signs(machine: &Machine, program: &str, config_dir: &Path) -> Vec<String> {
+    let signs = machine
+        .on_path(program)
+        .into_iter()
+        .take(1)
+        .chain(config_dir.is_dir().then(|| config_dir.to_owned()));
+    signs.map(|path| path.display().to_string()).collect()
 }
 
 #[derive(Debug, Default)]
@@ -51,46 +76,70 @@ pub struct Connection {
     pub notes: Vec<String>,
 }
 
-pub fn path_text(path: &Path) -> String {
+impl Connection {
+    /// Adds `hooks` to the lists under `hooks` in a file that is the user's.
+    pub(super) fn merged_into(file: &Path, hooks: Map<String, Value>) -> Self {
+        let mut connection = Self::default();
+        for (event, mut list) in hooks {
+            connection.wanted.entry(
+                path_text(file),
+                Entry::item(&["hooks", &event], list[0].take()).distinctive(),
+            );
+        }
+        connection
+    }
+
+    pub(super) fn with_note(mut self, note: &str) -> Self {
+        self.notes.push(note.to_owned());
+        self
+    }
+}
+
+pub(super) fn path_text(path: &Path) -> String {
     crate::disk::slashed(path).unwrap_or_else(|| path.to_string_lossy().into_owned())
 }
 
-/// Whether these arguments, such as `plugin disable tempa`, take Tempa's plugin away.
-pub fn removes_plugin(arguments: &[String]) -> bool {
-    let has = |words: &[&str]| {
-        arguments.iter().any(|word| words.contains(&word.split('@').next().unwrap_or_default()))
-    };
-    has(&["plugin", "plugins", "extension", "extensions"])
-        && has(&["disable", "remove", "uninstall"])
-        && has(&["tempa", "--all"])
+/// A settings file's content, or null if it is missing or broken.
+pub(super) fn read_json(path: &Path) -> Value {
+    let text = path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten();
+    text.and_then(|text| files::parse_json(&text).ok()).unwrap_or_default()
 }
 
-/// The items of hook lists that call `tempa hook`, each with the keys that lead to it.
-pub fn tempa_entries(settings: &Value) -> Vec<(String, Value)> {
-    fn collect(value: &Value, path: &str, found: &mut Vec<(String, Value)>) {
-        match value {
-            Value::Object(members) => members
-                .iter()
-                .for_each(|(key, value)| collect(value, &format!("{path}/{key}"), found)),
-            Value::Array(items) => found
-                .extend(items.iter().filter_map(|item| Some((path.to_owned(), tempa_part(item)?)))),
-            _ => {}
-        }
-    }
-    let mut found = Vec::new();
-    collect(settings, "", &mut found);
-    found
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Warn,
+    Fail,
 }
 
-/// A hook entry without the handlers in it that are not Tempa's.
-fn tempa_part(entry: &Value) -> Option<Value> {
-    let calls_tempa = |handler: &Value| {
-        let text = handler.to_string();
-        text.contains("tempa") && text.contains("hook") && text.contains("--harness")
-    };
-    let mut entry = Some(entry).filter(|entry| entry.is_object() && calls_tempa(entry))?.clone();
-    if let Some(Value::Array(handlers)) = entry.get_mut("hooks") {
-        handlers.retain(calls_tempa);
+/// One line of `tempa doctor`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Status,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+impl Check {
+    pub fn ok(name: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { name: name.into(), status: Status::Ok, detail: detail.into(), fix: None }
     }
-    Some(entry)
+
+    pub fn warn(
+        name: impl Into<String>,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self { status: Status::Warn, fix: Some(fix.into()), ..Self::ok(name, detail) }
+    }
+
+    pub fn fail(
+        name: impl Into<String>,
+        detail: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self { status: Status::Fail, ..Self::warn(name, detail, fix) }
+    }
 }

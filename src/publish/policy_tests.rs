@@ -99,22 +99,11 @@ fn alone(name: &str, groups: &[Group], wrappers: &[CustomWrapper]) -> Result<Bun
 }
 
 fn try_example(profile: &Profile<'_>, example: &Example) -> PolicyTest {
-    let text = example.text.clone();
-    let action = match example.tool {
-        ExampleTool::Shell => Action::shell(text),
-        ExampleTool::Read => Action::Read { paths: vec![text] },
-        ExampleTool::Write => {
-            Action::Write { edits: vec![Edit::Create { path: text, content: String::new() }] }
-        }
-        ExampleTool::Fetch => Action::Fetch { url: text },
-        ExampleTool::Mcp => {
-            let (server, tool) = text.split_once('/').unwrap_or((&text, ""));
-            Action::Mcp { server: server.to_owned(), tool: tool.to_owned() }
-        }
-    };
     let places = &Places { workspace: Some(WORKSPACE.into()), home: Some(HOME.into()), temp: None };
-    let verdict = Judge { profile, places, protected: None, now: 0 }
-        .before(&ToolCall::trial(action, WORKSPACE), &Flags::default());
+    let verdict = Judge { profile, places, protected: None, now: 0 }.before(
+        &ToolCall::trial(example_action(example.tool, example.text.clone()), WORKSPACE),
+        &Flags::default(),
+    );
 
     let fired = |expected| {
         let mut findings = verdict
@@ -138,5 +127,21 @@ fn try_example(profile: &Profile<'_>, example: &Example) -> PolicyTest {
         at: example.at.clone(),
         failure,
         skipped: false,
+    }
+}
+
+/// The call that an example stands for.
+pub fn example_action(tool: ExampleTool, text: String) -> Action {
+    match tool {
+        ExampleTool::Shell => Action::shell(text),
+        ExampleTool::Read => Action::Read { paths: vec![text] },
+        ExampleTool::Write => {
+            Action::Write { edits: vec![Edit::Create { path: text, content: String::new() }] }
+        }
+        ExampleTool::Fetch => Action::fetch(text),
+        ExampleTool::Mcp => {
+            let (server, tool) = text.split_once('/').unwrap_or((&text, ""));
+            Action::Mcp { server: server.to_owned(), tool: tool.to_owned() }
+        }
     }
 }

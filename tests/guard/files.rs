@@ -31,7 +31,7 @@ fn a_link_or_a_glob_hides_nothing() {
         (read("config/**/{*.md,.env*}"), Deny),
         (read("config/**/*.md"), Allow),
         (read("loop"), Allow),
-        (Action::Fetch { url: format!("file://{}/%2essh/work", home.display()) }, Deny),
+        (Action::fetch(format!("file://{}/%2essh/work", home.display())), Deny),
         (Action::shell("cat *.txt"), Deny),
         (Action::shell("cat */.*ing"), Deny),
         (Action::shell("cat ~/.s*/w*"), Deny),

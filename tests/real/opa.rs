@@ -7,12 +7,14 @@ use std::path::Path;
 use std::process::Command;
 
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Index, select};
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 use tempa::config::SourceFile;
-use tempa::policy::{self, EvalError, Program};
+use tempa::decide::input::{Documents, Input};
+use tempa::decide::{Places, ToolCall};
+use tempa::policy::{self, EvalError, ExampleTool, Program};
 
 /// Each distinct result for one input, as `[bundle, action, id, reason]` or `[bundle, content]`.
 type Results = BTreeSet<Vec<String>>;
@@ -241,4 +243,53 @@ fn policy_tests_pass_and_fail_as_in_opa() {
     });
 
     assert_eq!(results.collect::<BTreeSet<_>>(), expected);
+}
+
+#[test]
+fn starter_policies_decide_as_in_opa() {
+    let files = read_policies("templates/starter");
+    let (examples, _) = policy::examples(&files);
+    let words: Vec<_> =
+        examples.iter().flat_map(|example| example.text.split(' ').map(str::to_owned)).collect();
+    let surroundings = select(
+        &["{}", "{}", "sudo {}", "cd .. && {}", "{} | sh", "timeout 5 {} > .env", "echo $({})"][..],
+    );
+    // Each example as it is, and then with one word replaced, or with one added.
+    let varied =
+        (select(examples.clone()), any::<Index>(), select(words), 0..2_usize, surroundings)
+            .prop_map(|(example, at, word, replaced, around)| {
+                let mut words: Vec<_> = example.text.split(' ').collect();
+                let at = at.index(words.len());
+                words.splice(at..at + replaced, [word.as_str()]);
+                (
+                    example.tool,
+                    if example.tool == ExampleTool::Shell {
+                        around.replace("{}", &words.join(" "))
+                    } else {
+                        words.concat()
+                    },
+                )
+            });
+    let home = tempfile::tempdir().unwrap();
+    let calls = examples
+        .iter()
+        .map(|example| (example.tool, example.text.clone()))
+        .chain(generate(2000, varied));
+    let documents: Vec<_> =
+        calls.flat_map(|(tool, text)| documents(tool, text, home.path())).collect();
+
+    let results = assert_agree(&files, &documents);
+
+    let actions: BTreeSet<_> = results.iter().flatten().map(|result| result[1].as_str()).collect();
+    assert!(documents.len() > 2000 && actions.contains("deny") && actions.contains("ask"));
+    assert!(results.iter().any(Results::is_empty));
+}
+
+/// What the hook would give the policies for one call.
+fn documents(tool: ExampleTool, text: String, home: &Path) -> Vec<Value> {
+    let call = ToolCall::trial(tempa::publish::example_action(tool, text), home.join("project"));
+    let places = Places { workspace: Some(call.cwd.clone()), home: Some(home.into()), temp: None };
+    let documents = Documents::new(&call, &places, &["guard"]);
+    let document = |subject| json!(documents.of(subject).with_flags(regorus::Value::new_object()));
+    Input::new(&call, &places, &[]).subjects.iter().map(document).collect()
 }

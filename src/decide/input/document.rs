@@ -19,7 +19,8 @@ const MAX_PARAMETER_VALUES: usize = 100_000;
 #[derive(Debug)]
 pub struct Documents {
     event: Value,
-    tool: Value,
+    /// Its kind, name and server.
+    tool: [Value; 3],
     command: Value,
     workspace: Option<String>,
     home: Option<String>,
@@ -40,16 +41,12 @@ impl Document {
 
 impl Documents {
     pub fn new(call: &ToolCall, places: &Places, bundles: &[impl AsRef<str>]) -> Self {
-        let (kind, server, name, command, host) = match &call.action {
-            Action::Shell { command, .. } => {
-                ("shell", "", &call.tool_name, command.as_str(), String::new())
-            }
-            Action::Read { .. } => ("read", "", &call.tool_name, "", String::new()),
-            Action::Write { .. } => ("write", "", &call.tool_name, "", String::new()),
-            Action::Fetch { url } => ("fetch", "", &call.tool_name, "", host_of(url)),
-            Action::Mcp { server, tool } => ("mcp", server.as_str(), tool, "", String::new()),
-            Action::Other { .. } => ("other", "", &call.tool_name, "", String::new()),
+        let (server, name, command) = match &call.action {
+            Action::Shell { command, .. } => ("", &call.tool_name, command.as_str()),
+            Action::Mcp { server, tool } => (server.as_str(), tool, ""),
+            _ => ("", &call.tool_name, ""),
         };
+        let kind = call.action.kind();
         let command = Value::from(command);
         let [workspace, home] =
             [&places.workspace, &places.home].map(|it| it.as_deref().map(path_text));
@@ -67,12 +64,7 @@ impl Documents {
             ("tool_name", call.tool_name.as_str().into()),
             ("workspace_root", workspace.as_deref().unwrap_or_default().into()),
         ]);
-        let tool = object([
-            ("host", host.into()),
-            ("kind", kind.into()),
-            ("name", name.as_str().into()),
-            ("server", server.into()),
-        ]);
+        let tool = [kind, name, server].map(Value::from);
         Self { event, tool, command, workspace, home }
     }
 
@@ -100,6 +92,7 @@ impl Documents {
             [word.text.as_str()].into_iter().chain(value)
         });
         let unknown: BTreeMap<&str, Value> = unknown.map(|word| (word, true.into())).collect();
+        let [kind, name, server] = self.tool.clone();
         Document(fields([
             ("call", call(&subject.part)),
             ("event", self.event.clone()),
@@ -108,7 +101,15 @@ impl Documents {
             ("paths", subject.paths.iter().map(path).collect::<Vec<_>>().into()),
             ("resolved_paths", self.resolved_paths(&parsed, subject, &unknown)),
             ("expanded_words", object(unknown)),
-            ("tool", self.tool.clone()),
+            (
+                "tool",
+                object([
+                    ("host", subject.host.as_str().into()),
+                    ("kind", kind),
+                    ("name", name),
+                    ("server", server),
+                ]),
+            ),
         ]))
     }
 

@@ -11,7 +11,8 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-pub(super) use document::host_of;
+use std::collections::BTreeSet;
+
 pub use document::{Document, Documents};
 pub use paths::{Place, TouchedPath, path_text};
 pub use schema::schema;
@@ -35,6 +36,8 @@ pub struct Subject {
     /// empty: they have been resolved into the field below.
     pub part: Part,
     pub paths: Vec<TouchedPath>,
+    /// Where a fetch goes. One that goes to several hosts has a subject for each.
+    pub host: String,
 }
 
 impl Input {
@@ -61,9 +64,20 @@ impl Input {
         let is_search = matches!(call.action, Action::Read { .. });
         let subject = |mut part: Part| {
             let paths = resolver.resolve_all(std::mem::take(&mut part.paths), is_search);
-            Subject { part, paths }
+            Subject { part, paths, host: String::new() }
         };
-        let subjects = parts.into_iter().map(subject).collect();
+        let mut subjects: Vec<_> = parts.into_iter().map(subject).collect();
+        if let (Action::Fetch { urls }, Some(whole)) = (&call.action, subjects.first_mut()) {
+            let mut hosts: BTreeSet<_> = urls.iter().map(|url| document::host_of(url)).collect();
+            whole.host = hosts.pop_first().unwrap_or_default();
+            gaps.extend((hosts.len() >= shell::MAX_PARTS).then_some(Gap::TooLarge));
+            subjects.extend(
+                hosts
+                    .into_iter()
+                    .take(shell::MAX_PARTS)
+                    .map(|host| Subject { host, ..Subject::default() }),
+            );
+        }
         gaps.extend(resolver.is_spent().then_some(Gap::TooLarge));
         Self { subjects, gaps }
     }
@@ -83,9 +97,12 @@ fn tool_part(call: &ToolCall, context: &Context) -> shell::Analysis {
             };
             (edits.iter().map(|edit| (edit.path(), access(edit))).collect(), None)
         }
-        Action::Fetch { url } => (
-            file_of(url).iter().map(|_| (url.as_str(), Access::Read)).collect(),
-            Some(url.as_str()),
+        Action::Fetch { urls } => (
+            urls.iter()
+                .filter(|url| file_of(url).is_some())
+                .map(|url| (url.as_str(), Access::Read))
+                .collect(),
+            urls.first().map(String::as_str),
         ),
         Action::Mcp { .. } => (path_parameters(&call.parameters), None),
         Action::Shell { .. } | Action::Other { .. } => (Vec::new(), None),

@@ -1,137 +1,63 @@
 //! Claude Code's hook payloads and answers.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::ABOUT;
+use super::{ABOUT, ClaudeCode};
 use crate::config::Decision;
-use crate::decide::{Action, Edit, ToolCall};
-use crate::harness::payload::argument;
-use crate::harness::{Answer, Event, EventKind, Payload, PayloadError, Reply, ToolEvent};
+use crate::decide::Action;
+use crate::harness::codec::{self, Session, Tool, argument, optional};
+use crate::harness::{Answer, Codec, Event, EventKind, Payload, PayloadError, Reply};
+use crate::machine::Machine;
 use crate::shell::Dialect;
 
 /// Tools that change nothing and show no file's content. What a subagent or skill does is checked call by call.
-const HARMLESS_TOOLS: [&str; 18] = [
-    "Agent",
-    "AskUserQuestion",
-    "BashOutput",
-    "EnterPlanMode",
-    "ExitPlanMode",
-    "Glob",
-    "LS",
-    "LSP",
-    "Skill",
-    "Task",
-    "TaskCreate",
-    "TaskGet",
-    "TaskList",
-    "TaskOutput",
-    "TaskUpdate",
-    "TodoWrite",
-    "ToolSearch",
-    "WebSearch",
-];
+const HARMLESS_TOOLS: &str = "Agent AskUserQuestion BashOutput EnterPlanMode ExitPlanMode Glob LS LSP Skill Task TaskCreate TaskGet \
+    TaskList TaskOutput TaskUpdate TodoWrite ToolSearch WebSearch";
 
-pub fn decode(kind: EventKind, mut payload: Payload) -> Result<Event, PayloadError> {
-    let session_id = payload.text("session_id").unwrap_or_default().to_owned();
-    let wrap = match kind {
-        EventKind::SessionStart => {
-            return Ok(Event::SessionStart {
-                session_id,
-                cwd: payload.folder(payload.text("cwd"))?,
-            });
-        }
-        EventKind::PreTool => Event::PreTool,
-        EventKind::PostTool => Event::PostTool,
-        _ => return Ok(Event::Other),
-    };
-    let (tool_name, parameters) = (payload.required("tool_name")?, payload.take("tool_input"));
-    let action = action(&tool_name, &parameters, payload.get("mcp_server")["name"].as_str())?;
-    let call = ToolCall {
-        harness: ABOUT.id,
-        session_id,
-        tool_name,
-        parameters,
-        cwd: payload.folder(payload.text("cwd"))?,
-        action,
-    };
-    Ok(wrap(ToolEvent { call, call_id: payload.text("tool_use_id").map(str::to_owned) }))
+impl Codec for ClaudeCode {
+    fn decode(
+        &self,
+        kind: EventKind,
+        mut payload: Payload,
+        _: &Machine,
+    ) -> Result<Event, PayloadError> {
+        Session::usual(&payload)?.event(&ABOUT, kind, || {
+            let (name, input) = (payload.required("tool_name")?, payload.take("tool_input"));
+            let action = action(&name, &input, payload.get("mcp_server")["name"].as_str())?;
+            Ok(Tool::new(name, input, action).identified_by(payload.get("tool_use_id")))
+        })
+    }
+
+    fn encode(&self, kind: EventKind, answer: &Answer) -> Reply {
+        let mut specific = codec::ruling_fields(
+            answer,
+            Decision::Allow,
+            ["permissionDecision", "permissionDecisionReason"],
+        );
+        specific.extend(answer.rendered.then(|| ("reloadSkills".into(), true.into())));
+        codec::nested_reply(ABOUT.event_name(kind), answer, specific, Map::new())
+    }
+
+    fn sample(&self, name: &str, session_id: &str, cwd: &str, command: &str) -> Value {
+        codec::usual_sample(name, session_id, cwd, "Bash", command)
+    }
 }
 
 fn action(tool: &str, input: &Value, mcp_server: Option<&str>) -> Result<Action, PayloadError> {
-    let shell = |dialect| Ok(Action::Shell { command: argument(input, "command")?, dialect });
-    let write = |edit| Ok(Action::Write { edits: vec![edit] });
-    let replacement = |edit: &Value| {
-        Some((argument(edit, "old_string").ok()?, argument(edit, "new_string").ok()?))
-    };
-    match tool {
-        "Bash" => shell(Dialect::Posix),
-        "Monitor" if input["command"].is_string() => shell(Dialect::Posix),
-        "PowerShell" => shell(Dialect::PowerShell),
-        "Read" => Ok(Action::Read { paths: vec![argument(input, "file_path")?] }),
-        "NotebookRead" => Ok(Action::Read { paths: vec![argument(input, "notebook_path")?] }),
-        "Grep" => Ok(Action::search(input["path"].as_str(), input["glob"].as_str())),
-        "Write" => write(Edit::Create {
-            path: argument(input, "file_path")?,
-            content: argument(input, "content").unwrap_or_default(),
-        }),
-        "Edit" | "MultiEdit" => {
-            let edits =
-                input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
-            write(Edit::Change {
-                path: argument(input, "file_path")?,
-                replacements: edits.iter().filter_map(replacement).collect(),
-            })
+    let path = || argument(input, &["file_path", "notebook_path"]);
+    Ok(match tool {
+        "Bash" => Action::shell(argument(input, &["command"])?),
+        "Monitor" if let Some(command) = input["command"].as_str() => Action::shell(command),
+        "PowerShell" => {
+            Action::Shell { command: argument(input, &["command"])?, dialect: Dialect::PowerShell }
         }
-        "NotebookEdit" => write(Edit::Change {
-            path: argument(input, "notebook_path")?,
-            replacements: Vec::new(),
-        }),
-        "WebFetch" => Ok(Action::Fetch { url: argument(input, "url")? }),
-        _ => Ok(match tool.strip_prefix("mcp__") {
-            Some(name) => mcp(name, mcp_server),
-            None => Action::Other { read_only: HARMLESS_TOOLS.contains(&tool) },
-        }),
-    }
-}
-
-/// A server's name may itself hold `__`, so the one in the payload is trusted over splitting.
-fn mcp(name: &str, server: Option<&str>) -> Action {
-    let after_server = server.and_then(|server| name.get(server.len()..)?.strip_prefix("__"));
-    let (split_server, split_tool) = name.split_once("__").unwrap_or((name, ""));
-    // A plugin's server is named `plugin:<plugin>:<server>`.
-    let server = server.and_then(|server| server.rsplit(':').next()).unwrap_or(split_server);
-    Action::Mcp { server: server.to_owned(), tool: after_server.unwrap_or(split_tool).to_owned() }
-}
-
-pub fn encode(kind: EventKind, answer: &Answer) -> Reply {
-    let Some(event) = ABOUT.events.iter().find(|event| event.kind == kind) else {
-        return Reply::default();
-    };
-    let mut specific = Map::new();
-    if let Some(ruling) = &answer.ruling {
-        specific.insert("permissionDecision".into(), json!(ruling.decision));
-        specific.insert("permissionDecisionReason".into(), json!(ruling.reason));
-    }
-    specific.extend(
-        answer.context.as_ref().map(|context| ("additionalContext".into(), json!(context))),
-    );
-    specific.extend(answer.rendered.then(|| ("reloadSkills".into(), json!(true))));
-
-    let mut output = Map::from_iter(
-        answer.notice.as_ref().map(|notice| ("systemMessage".into(), json!(notice))),
-    );
-    if !specific.is_empty() {
-        specific.shift_insert(0, "hookEventName".into(), event.name.into());
-        output.insert("hookSpecificOutput".into(), specific.into());
-    }
-    match &answer.ruling {
-        _ if output.is_empty() => Reply::default(),
-        // Exit code 2 blocks even when something else has garbled stdout.
-        Some(ruling) if ruling.decision == Decision::Deny => Reply {
-            stderr: ruling.reason.clone() + "\n",
-            exit_code: 2,
-            ..Reply::json(&output.into())
-        },
-        _ => Reply::json(&output.into()),
-    }
+        "Read" | "NotebookRead" => codec::read(path()?),
+        "Grep" => Action::search(optional(input, &["path"]), optional(input, &["glob"])),
+        "Write" => codec::create(path()?, optional(input, &["content"])),
+        "Edit" | "MultiEdit" | "NotebookEdit" => {
+            codec::change(path()?, input, "edits", ["old_string", "new_string"])
+        }
+        "WebFetch" => Action::fetch(argument(input, &["url"])?),
+        _ => codec::mcp(tool, mcp_server).unwrap_or_else(|| codec::other(tool, HARMLESS_TOOLS)),
+    })
 }

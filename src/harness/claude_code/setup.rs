@@ -1,73 +1,131 @@
 //! Tempa's entries in Claude Code's settings, and the settings that would silence them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use super::ABOUT;
 use super::render::LOCAL_SETTINGS;
-use crate::decide::{HookFile, HookState};
-use crate::files::{self, Entry};
-use crate::harness::setup::{path_text, removes_plugin, tempa_entries};
-use crate::harness::{Connection, EventKind};
+use super::{ABOUT, ClaudeCode};
+use crate::decide::HookFile;
+use crate::harness::setup::read_json;
+use crate::harness::{Check, Connection, HookEvent, Setup, entries};
+use crate::machine::Machine;
 
-pub fn connection(config_dir: &Path, binary: &str) -> Connection {
-    let mut connection = Connection::default();
-    for event in ABOUT.events {
-        // With `args` there is no shell, so nothing needs quoting and no shell prefix can wrap the hook.
-        let mut handler = json!({"type": "command", "command": binary, "args": event.arguments(ABOUT.id), "timeout": event.kind.timeout().as_secs()});
-        if event.kind == EventKind::PreTool {
-            handler["onFailure"] = "block".into();
-        }
-        let group = match event.matcher {
-            Some(matcher) => json!({"matcher": matcher, "hooks": [handler]}),
-            None => json!({"hooks": [handler]}),
-        };
-        connection.wanted.entry(
-            path_text(&config_dir.join("settings.json")),
-            Entry::item(&["hooks", event.name], group).distinctive(),
-        );
+/// Older versions ignore `onFailure`.
+const OLDEST_SAFE_VERSION: [u32; 3] = [2, 1, 295];
+
+const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else if cfg!(windows) {
+    "C:/Program Files/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
+
+impl Setup for ClaudeCode {
+    fn config_dir(&self, machine: &Machine) -> PathBuf {
+        machine.folder("CLAUDE_CONFIG_DIR", ".claude")
     }
-    connection
-}
 
-pub fn hook_files(config_dir: &Path) -> Vec<HookFile> {
-    let paths =
-        [config_dir.join("settings.json"), ".claude/settings.json".into(), LOCAL_SETTINGS.into()];
-    paths
-        .map(|path| HookFile {
+    /// With `args` there is no shell, so nothing needs quoting and no shell prefix can wrap the hook.
+    fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value {
+        let handler = json!({"type": "command", "command": binary, "args": entries::arguments(&ABOUT, event), "timeout": event.kind.timeout().as_secs()});
+        entries::grouped(event, entries::failing_closed(handler, event, "onFailure", "block"))
+    }
+
+    fn connection(&self, machine: &Machine, binary: &str) -> Connection {
+        Connection::merged_into(&self.config_dir(machine).join("settings.json"), self.hooks(binary))
+    }
+
+    fn has_plugin(&self, machine: &Machine) -> bool {
+        entries::plugin_enabled(&read_json(&self.config_dir(machine).join("settings.json")))
+            == Some(true)
+    }
+
+    fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
+        let settings = |path| HookFile {
             path,
             switch_words: &["disableAllHooks", "TEMPA_", "tempa@", "CLAUDE_CODE_SIMPLE"],
-            inspect,
-        })
-        .into()
+            inspect: |text| entries::inspect_json(text, switches),
+        };
+        let paths = [
+            self.config_dir(machine).join("settings.json"),
+            ".claude/settings.json".into(),
+            LOCAL_SETTINGS.into(),
+        ];
+        paths
+            .into_iter()
+            .map(settings)
+            .chain([entries::managed_settings(MANAGED_SETTINGS)])
+            .collect()
+    }
+
+    fn switches_hooks_off(&self, arguments: &[String]) -> bool {
+        let is_switch = |word: &String| {
+            matches!(word.as_str(), "--bare" | "--safe-mode")
+                || (word.contains('{') && word.contains("disableAllHooks"))
+        };
+        arguments.iter().any(is_switch) || entries::removes_plugin(arguments)
+    }
+
+    fn diagnose(&self, machine: &Machine, _: &Path) -> Vec<Check> {
+        let is_set = (machine.variables)("CLAUDE_CODE_SIMPLE")
+            .is_some_and(|value| !value.is_empty() && value != "0");
+        let simple = is_set.then(|| {
+            Check::fail(
+                "Environment",
+                "CLAUDE_CODE_SIMPLE is set, which turns hooks off",
+                "unset it",
+            )
+        });
+        machine
+            .on_path(ABOUT.program)
+            .first()
+            .map(|program| check_version(program))
+            .into_iter()
+            .chain(simple)
+            .collect()
+    }
 }
 
-pub fn switches_hooks_off(arguments: &[String]) -> bool {
-    let is_switch = |word: &String| {
-        matches!(word.as_str(), "--bare" | "--safe-mode")
-            || (word.contains('{') && word.contains("disableAllHooks"))
-    };
-    arguments.iter().any(is_switch) || removes_plugin(arguments)
-}
-
-fn inspect(text: &str) -> Option<HookState> {
-    let settings = files::parse_json(text).ok()?;
-    let members = |key: &str| settings.get(key).and_then(Value::as_object).into_iter().flatten();
-    let mut switches =
-        Vec::from_iter((settings["disableAllHooks"] == true).then(|| "disableAllHooks".to_owned()));
+fn switches(settings: &Value) -> Vec<String> {
+    let mut switches = entries::set_to(settings, true, &["/disableAllHooks"]);
     // A settings file's `env` reaches the hook, and could point it at another profile.
     let redirects =
         |name: &str| name.starts_with("TEMPA_") || ["HOME", "CLAUDE_CODE_SIMPLE"].contains(&name);
+    let variables = settings["env"].as_object().into_iter().flatten();
     switches.extend(
-        members("env")
-            .filter(|(name, _)| redirects(name))
-            .map(|(name, value)| format!("env.{name} = {value}")),
+        variables.filter(|(name, _)| redirects(name)).map(|(name, _)| format!("env.{name}")),
     );
     switches.extend(
-        members("enabledPlugins")
-            .filter(|(name, on)| name.starts_with("tempa@") && **on == false)
-            .map(|(name, _)| format!("enabledPlugins.{name}")),
+        (entries::plugin_enabled(settings) == Some(false))
+            .then(|| "enabledPlugins.tempa = false".into()),
     );
-    Some(HookState { entries: tempa_entries(&settings), switches })
+    switches
+}
+
+fn check_version(program: &Path) -> Check {
+    let output = Command::new(program)
+        .arg("--version")
+        .stdin(Stdio::null())
+        .output()
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    let text = String::from_utf8_lossy(&output);
+    let version = text.split_whitespace().next().unwrap_or_default();
+    let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
+    match numbers.len() {
+        3 if numbers[..] >= OLDEST_SAFE_VERSION[..] => Check::ok("Version", version),
+        3 => Check::fail(
+            "Version",
+            format!("{version} runs a call when its hook fails"),
+            "run `claude update`",
+        ),
+        _ => Check::warn(
+            "Version",
+            format!("{} does not tell its version", program.display()),
+            "check that it starts",
+        ),
+    }
 }

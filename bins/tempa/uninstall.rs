@@ -1,0 +1,98 @@
+//! `tempa uninstall`.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+use tempa::client::uninstall::{self, Uninstalled};
+use tempa::machine::Machine;
+
+use crate::failure::Failure;
+use crate::{changes, output, system};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Do it without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Show what would be removed, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let machine = system::machine()?;
+        if !machine.tempa_home.exists() && !self.json {
+            say!("Nothing of Tempa's is on this machine.");
+            return Ok(ExitCode::SUCCESS);
+        }
+        if self.dry_run || !self.yes {
+            self.print(&machine, &uninstall::uninstall(&machine, true)?, true);
+            if self.dry_run {
+                return Ok(ExitCode::SUCCESS);
+            }
+            if !(system::is_interactive() && system::confirm("Remove all of this?")) {
+                return Err(Failure::new(
+                    "nothing was removed, since nobody confirmed it",
+                    "run `tempa uninstall --yes`",
+                ));
+            }
+        }
+        let done = uninstall::uninstall(&machine, false)?;
+        self.print(&machine, &done, false);
+        if !done.is_incomplete {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let still_hooked = uninstall::remaining_hooks(&machine)
+            .into_iter()
+            .map(|file| format!("take Tempa's hooks out of {} by hand", file.display()));
+        let fix = still_hooked
+            .chain(["mend any file that was skipped".to_owned()])
+            .collect::<Vec<_>>()
+            .join(", ");
+        Err(Failure::new(
+            format!(
+                "not everything could be taken back, so {} stays",
+                machine.tempa_home.display()
+            ),
+            fix + ", then run this again",
+        ))
+    }
+
+    fn print(&self, machine: &Machine, done: &Uninstalled, dry_run: bool) {
+        if self.json {
+            let repos: Vec<_> = done
+                .repos
+                .iter()
+                .map(|(root, changes)| json!({"root": root.to_string_lossy(), "files": changes}))
+                .collect();
+            let kept: Vec<_> = done.kept.iter().map(|path| path.to_string_lossy()).collect();
+            return output::json(
+                &json!({"dry_run": dry_run, "complete": !done.is_incomplete, "repos": repos, "settings": done.settings, "kept": kept}),
+            );
+        }
+        for (root, changes) in &done.repos {
+            say!("{}:", root.display());
+            changes::print(changes, dry_run);
+        }
+        say!("This machine:");
+        changes::print(&done.settings, dry_run);
+        if !done.is_incomplete {
+            say!(
+                "  {} Tempa's own files in {}",
+                if dry_run { "would remove" } else { "removed" },
+                machine.tempa_home.display()
+            );
+        }
+        done.kept.iter().for_each(|path| {
+            say!(
+                "  {} {} (it holds your changes)",
+                if dry_run { "would keep" } else { "kept" },
+                path.display()
+            )
+        });
+    }
+}

@@ -1,0 +1,199 @@
+//! Checks that each harness on this machine is really governed. It changes nothing.
+
+mod hooks;
+mod launch;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+pub(super) use launch::PROBE_SESSION;
+
+use super::source::Source;
+use super::sync::{self, Job, Synced};
+use super::{ClientError, connect, log};
+use crate::files::{Change, Outcome};
+use crate::git::Repo;
+use crate::harness::{self, Check, Harness};
+use crate::machine::Machine;
+
+/// The checks of one harness, or with none of Tempa itself.
+pub struct Section {
+    pub harness: Option<&'static dyn Harness>,
+    pub checks: Vec<Check>,
+    pub last_fired: Option<Timestamp>,
+}
+
+pub fn examine(machine: &Machine, dir: &Path) -> Vec<Section> {
+    let (repo, connected) = (machine.repo_around(dir), connect::connected(machine));
+    let rendered: Vec<_> = repo.iter().flat_map(sync::rendered_in).collect();
+    let planned =
+        sync::sync(machine, dir, Job { harnesses: &rendered, dry_run: true, ..Job::default() });
+    let in_use: Vec<_> = harness::ALL
+        .into_iter()
+        .filter(|harness| connected.contains(harness) || !harness.found(machine).is_empty())
+        .collect();
+    let own = vec![on_path(machine), harnesses(&in_use), profile(machine, &planned)];
+    let mut sections = vec![Section { harness: None, checks: own, last_fired: None }];
+
+    let entries = log::read(machine).unwrap_or_default();
+    for harness in harness::ALL {
+        let last_fired = log::last_fired(machine, &entries, harness.about().id);
+        let mut checks = if in_use.contains(&harness) {
+            hooks::check(machine, harness, dir, repo.as_ref(), last_fired)
+        } else {
+            Vec::new()
+        };
+        match (&repo, &planned) {
+            (Some(repo), Ok(planned)) if rendered.contains(&harness) => {
+                let changes: Vec<_> = planned
+                    .changes
+                    .iter()
+                    .filter(|change| change.harness == harness.about().id)
+                    .collect();
+                checks.extend([rendered_files(&changes), git_exclude(repo, &changes)]);
+            }
+            (Some(_), Ok(_)) if in_use.contains(&harness) => {
+                checks.push(Check::warn(
+                    "Rendered files",
+                    "nothing is rendered into this repo yet",
+                    format!("run `tempa sync --harness {}`", harness.about().id),
+                ));
+            }
+            _ => {}
+        }
+        sections.extend((!checks.is_empty()).then_some(Section {
+            harness: Some(harness),
+            checks,
+            last_fired,
+        }));
+    }
+    sections
+}
+
+fn on_path(machine: &Machine) -> Check {
+    const NAME: &str = "tempa on PATH";
+    let folder = || {
+        (machine.binary)()
+            .ok()
+            .and_then(|binary| Some(binary.parent()?.display().to_string()))
+            .unwrap_or_default()
+    };
+    match machine.on_path("tempa").first() {
+        Some(path) => Check::ok(NAME, path.display().to_string()),
+        None => Check::warn(
+            NAME,
+            "hooks do not need it there, but `tempa approve` does",
+            format!("add {} to PATH", folder()),
+        ),
+    }
+}
+
+fn harnesses(in_use: &[&dyn Harness]) -> Check {
+    match in_use.iter().map(|harness| harness.about().name).collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => Check::warn(
+            "Harnesses",
+            "no coding agent was found",
+            "install one, then run `tempa setup --yes`",
+        ),
+        names => Check::ok("Harnesses", names),
+    }
+}
+
+/// Judges the cache as the hook would find it, and not as a sync would leave it.
+fn profile(machine: &Machine, planned: &Result<Synced, ClientError>) -> Check {
+    const NAME: &str = "Profile";
+    let cached =
+        Source::current(machine).and_then(|source| Ok(source.open(machine)?.verify_whole()?));
+    match (&cached, planned) {
+        (Err(error @ (ClientError::NoProfile | ClientError::DamagedState { .. })), _) => {
+            Check::fail(NAME, error.to_string(), "run `tempa init`")
+        }
+        (Err(error), _) | (_, Err(error)) => {
+            Check::fail(NAME, error.to_string(), "run `tempa sync`")
+        }
+        (_, Ok(Synced { stale: Some(cause), .. })) => Check::warn(
+            NAME,
+            format!("the last good one is in force: {cause}"),
+            "run `tempa sync` to see why",
+        ),
+        (_, Ok(synced)) if synced.rebuilt => {
+            Check::warn(NAME, "the config has changed since it was built", "run `tempa sync`")
+        }
+        (_, Ok(synced)) => Check::ok(
+            NAME,
+            format!(
+                "{} of {}, from {}, signature verified",
+                synced.node,
+                synced.tenant,
+                synced.config_dir.display()
+            ),
+        ),
+    }
+}
+
+fn rendered_files(changes: &[&Change]) -> Check {
+    const NAME: &str = "Rendered files";
+    let list = |describe: fn(&Change) -> Option<String>| {
+        some_of(changes.iter().filter_map(|change| describe(change)))
+    };
+    let drifted = list(|change| {
+        matches!(change.outcome, Outcome::Restored { .. }).then(|| change.path.clone())
+    });
+    let outdated = list(|change| change.outcome.writes().then(|| change.path.clone()));
+    let skipped = list(|change| {
+        if let Outcome::Skipped { reason } = &change.outcome {
+            Some(format!("{} ({reason})", change.path))
+        } else {
+            None
+        }
+    });
+    match (drifted, outdated, skipped) {
+        (Some(paths), ..) => Check::fail(
+            NAME,
+            format!("missing or changed since the last sync: {paths}"),
+            "run `tempa sync`",
+        ),
+        (_, Some(paths), _) => {
+            Check::warn(NAME, format!("out of date: {paths}"), "run `tempa sync`")
+        }
+        (.., Some(paths)) => Check::warn(
+            NAME,
+            format!("left alone: {paths}"),
+            "move these out of Tempa's way, then run `tempa sync`",
+        ),
+        _ => Check::ok(NAME, format!("{} as Tempa wrote them", changes.len())),
+    }
+}
+
+/// Asks git itself, since a `!` line in `.gitignore` overrides the exclude block.
+fn git_exclude(repo: &Repo, changes: &[&Change]) -> Check {
+    const NAME: &str = "Git exclude";
+    let is_ours = |change: &&&Change| {
+        !matches!(change.outcome, Outcome::Skipped { .. }) && Path::new(&change.path).is_relative()
+    };
+    let paths = || changes.iter().filter(is_ours).map(|change| change.path.as_str());
+    match repo
+        .not_ignored(paths())
+        .map(|shown| some_of(paths().filter(|path| shown.contains(*path)).map(str::to_owned)))
+    {
+        Ok(None) => Check::ok(NAME, "git sees none of them"),
+        Ok(Some(paths)) => Check::fail(
+            NAME,
+            format!("git shows {paths}"),
+            "run `tempa sync`; if they still show, narrow the `!` line in .gitignore that brings them back",
+        ),
+        Err(error) => Check::fail(NAME, error.to_string(), "make `git status` work in this repo"),
+    }
+}
+
+/// The first few, and how many more there are. `None` if there are none.
+fn some_of(items: impl Iterator<Item = String>) -> Option<String> {
+    const SHOWN: usize = 3;
+    let items: Vec<_> = items.collect();
+    let more = if items.len() > SHOWN {
+        format!(" and {} more", items.len() - SHOWN)
+    } else {
+        String::new()
+    };
+    (!items.is_empty()).then(|| items[..items.len().min(SHOWN)].join(", ") + &more)
+}

@@ -1,0 +1,47 @@
+//! Google Antigravity: the `agy` CLI, the App and the IDE.
+
+mod codec;
+mod render;
+mod setup;
+
+use super::EventKind::{PostTool, PreTool, SessionStart, Turn};
+use super::Support::Degraded;
+use super::{About, Capabilities, Described, HookEvent};
+
+pub struct Antigravity;
+
+static ABOUT: About = About {
+    id: "antigravity",
+    name: "Antigravity",
+    program: "agy",
+    events: &[
+        HookEvent::registered("SessionStart", SessionStart),
+        // Some builds send no `SessionStart`.
+        HookEvent::registered("PreInvocation", Turn),
+        HookEvent::registered("PreToolUse", PreTool).matching("*"),
+        HookEvent::registered("PostToolUse", PostTool)
+            .matching("write_to_file|replace_file_content"),
+    ],
+    can_ask: true,
+    reads_late_files: false,
+    max_standards_bytes: 24_000,
+    capabilities: Capabilities {
+        standards: Degraded("one over 24,000 bytes becomes a pointer"),
+        commands: Degraded("rendered as skills"),
+        agents: Degraded("without their model"),
+        permissions: Degraded(
+            "only shell prefixes, for the CLI, from the repo synced last; the hook applies all",
+        ),
+        asking: Degraded("reported to pass without a prompt in always-proceed mode"),
+        guidance: Degraded("not delivered"),
+        ..Capabilities::NATIVE
+    },
+    on_failure: "the call is reported to be blocked",
+    verified_on: None,
+};
+
+impl Described for Antigravity {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+}

@@ -1,0 +1,93 @@
+//! Tempa's group in Antigravity's user-level hooks, which the CLI, the App and the IDE all read.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::{ABOUT, Antigravity};
+use crate::decide::HookFile;
+use crate::files::Entry;
+use crate::harness::setup::{path_text, usual_signs};
+use crate::harness::{Connection, HookEvent, Setup, entries};
+use crate::machine::Machine;
+
+const GROUP: &str = "tempa";
+
+impl Antigravity {
+    pub(super) fn home(machine: &Machine) -> PathBuf {
+        machine.folder("GEMINI_HOME", ".gemini")
+    }
+}
+
+impl Setup for Antigravity {
+    fn config_dir(&self, machine: &Machine) -> PathBuf {
+        Self::home(machine).join("config")
+    }
+
+    fn found(&self, machine: &Machine) -> Vec<String> {
+        let places = match (machine.variables)("TEMPA_ANTIGRAVITY_APP") {
+            Some(named) => vec![named.into()],
+            None if cfg!(target_os = "macos") => vec![
+                "/Applications/Antigravity.app".into(),
+                machine.home.join("Applications/Antigravity.app"),
+            ],
+            None if cfg!(windows) => {
+                vec![machine.folder("LOCALAPPDATA", "AppData/Local").join("Programs/Antigravity")]
+            }
+            None => machine.on_path("antigravity"),
+        };
+        let app = places
+            .into_iter()
+            .find(|place: &PathBuf| place.exists())
+            .map(|place| format!("the App ({})", place.display()));
+        let ide = Some(Self::home(machine).join("antigravity-ide"))
+            .filter(|data| data.is_dir())
+            .map(|data| format!("the IDE ({})", data.display()));
+        usual_signs(machine, ABOUT.program, &self.config_dir(machine))
+            .into_iter()
+            .chain(app)
+            .chain(ide)
+            .collect()
+    }
+
+    /// Only the two tool events take matcher groups.
+    fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value {
+        let handler = json!({"type": "command", "command": entries::command_line(&ABOUT, event, binary), "timeout": event.kind.timeout().as_secs()});
+        if event.matcher.is_some() { entries::grouped(event, handler) } else { handler }
+    }
+
+    fn refuses_path(&self, binary: &str) -> Option<&'static str> {
+        (!binary.starts_with('/') && crate::quote::powershell_program(binary) != binary)
+            .then_some("on Windows its hooks cannot name a path that needs quotes")
+    }
+
+    fn connection(&self, machine: &Machine, binary: &str) -> Connection {
+        let mut connection = Connection::default();
+        connection.wanted.entry(
+            path_text(&self.config_dir(machine).join("hooks.json")),
+            Entry::member(&[], GROUP, self.hooks(binary)).distinctive(),
+        );
+        connection
+    }
+
+    fn has_plugin(&self, machine: &Machine) -> bool {
+        ["config", "antigravity-cli"].iter().any(|folder| {
+            Self::home(machine).join(folder).join("plugins/tempa/plugin.json").is_file()
+        })
+    }
+
+    fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
+        let inspect = |text: &str| {
+            entries::inspect_json(text, |groups| {
+                entries::set_to(groups, false, &["/tempa/enabled"])
+            })
+        };
+        ["hooks.json", "plugins/tempa/hooks.json"]
+            .map(|name| HookFile {
+                path: self.config_dir(machine).join(name),
+                switch_words: &[],
+                inspect,
+            })
+            .into()
+    }
+}

@@ -1,0 +1,45 @@
+//! OpenAI's Codex.
+
+mod codec;
+mod render;
+mod setup;
+mod trust;
+
+use super::EventKind::{PostTool, PreTool, SessionStart};
+use super::Support::Degraded;
+use super::{About, Capabilities, Described, HookEvent};
+
+pub struct Codex;
+
+static ABOUT: About = About {
+    id: "codex",
+    name: "Codex",
+    program: "codex",
+    events: &[
+        HookEvent::registered("SessionStart", SessionStart),
+        HookEvent::registered("PreToolUse", PreTool).matching(".*"),
+        HookEvent::registered("PostToolUse", PostTool).matching("apply_patch"),
+    ],
+    can_ask: false,
+    reads_late_files: false,
+    max_standards_bytes: 32 << 10,
+    capabilities: Capabilities {
+        standards: Degraded(
+            "one file of 24 KiB; those that do not fit become pointers, locked ones last",
+        ),
+        commands: Degraded("rendered as skills"),
+        agents: Degraded("without their tools and model"),
+        permissions: Degraded("only shell prefixes, in a trusted project; the hook applies all"),
+        guardrails: Degraded("text typed into a running process is not checked"),
+        asking: Degraded("through `tempa approve`, or Codex's own prompt for a rendered rule"),
+        ..Capabilities::NATIVE
+    },
+    on_failure: "the call is blocked, but hooks do not run at all until the developer trusts them",
+    verified_on: Some("0.177.4"),
+};
+
+impl Described for Codex {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+}

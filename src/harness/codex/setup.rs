@@ -1,0 +1,132 @@
+//! Tempa's entries in Codex's `hooks.json`, and the settings that would silence them.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use toml_edit::{DocumentMut, Item};
+
+use super::{ABOUT, Codex, trust};
+use crate::decide::{HookFile, HookState};
+use crate::git::Repo;
+use crate::harness::{Check, Connection, EventKind, HookEvent, Setup, entries};
+use crate::machine::Machine;
+
+const REQUIREMENTS: &str = if cfg!(windows) {
+    "C:/ProgramData/OpenAI/Codex/requirements.toml"
+} else {
+    "/etc/codex/requirements.toml"
+};
+
+impl Setup for Codex {
+    fn config_dir(&self, machine: &Machine) -> PathBuf {
+        machine.folder("CODEX_HOME", ".codex")
+    }
+
+    fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value {
+        let mut handler = json!({"type": "command", "command": entries::command_line(&ABOUT, event, binary), "timeout": event.kind.timeout().as_secs()});
+        if event.kind == EventKind::SessionStart {
+            // Or Codex cuts the standards that are handed over.
+            handler["additionalContextLimit"] = 0.into();
+        }
+        entries::grouped(event, entries::failing_closed(handler, event, "onFailure", "block"))
+    }
+
+    fn connection(&self, machine: &Machine, binary: &str) -> Connection {
+        let connection = Connection::merged_into(
+            &self.config_dir(machine).join("hooks.json"),
+            self.hooks(binary),
+        );
+        connection.with_note("Codex runs a hook only once you trust it, which Tempa leaves to you: start `codex` and accept its review, or open /hooks.")
+    }
+
+    fn has_plugin(&self, machine: &Machine) -> bool {
+        let config = self.config(machine);
+        members(config.get("plugins")).any(|(name, plugin)| {
+            name.starts_with("tempa@") && flag(plugin.get("enabled")) != Some(false)
+        })
+    }
+
+    fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
+        let dir = self.config_dir(machine);
+        let config = |path| HookFile { path, switch_words: &["hooks"], inspect: inspect_config };
+        let hooks = HookFile {
+            path: dir.join("hooks.json"),
+            switch_words: &[],
+            inspect: trust::inspect_hooks,
+        };
+        vec![
+            hooks,
+            config(dir.join("config.toml")),
+            config(".codex/config.toml".into()),
+            config(REQUIREMENTS.into()),
+        ]
+    }
+
+    fn switches_hooks_off(&self, arguments: &[String]) -> bool {
+        let line = format!(" {} ", arguments.join(" ").replace('=', " "));
+        let is_switch =
+            ["disable hooks ", "features.hooks false "].iter().any(|switch| line.contains(switch));
+        (is_switch && arguments.iter().any(|word| word.contains("hooks") && !word.contains(' ')))
+            || entries::removes_plugin(arguments)
+    }
+
+    /// Trust in a repo's main worktree covers its others.
+    fn loads_prompt_rules(&self, machine: &Machine, root: &Path) -> bool {
+        let (config, main) = (
+            self.config(machine),
+            Repo::at(root).and_then(|repo| repo.common_dir.parent().map(Path::to_owned)),
+        );
+        let level =
+            |dir: &Path| config.get("projects")?.get(dir.to_str()?)?.get("trust_level")?.as_str();
+        level(root).or_else(|| level(&main?)) == Some("trusted")
+    }
+
+    fn diagnose(&self, machine: &Machine, _: &Path) -> Vec<Check> {
+        vec![trust::check(&self.config_dir(machine).join("hooks.json"), &self.config(machine))]
+    }
+}
+
+impl Codex {
+    /// Empty if it is missing or broken.
+    fn config(&self, machine: &Machine) -> DocumentMut {
+        std::fs::read_to_string(self.config_dir(machine).join("config.toml"))
+            .ok()
+            .and_then(|text| text.parse().ok())
+            .unwrap_or_default()
+    }
+}
+
+/// Its records of trust count as Tempa's entries: a hook without one does not run.
+fn inspect_config(text: &str) -> Option<HookState> {
+    let config: DocumentMut = text.parse().ok()?;
+    let is_off = |name: &&str| {
+        flag(config.get("features").and_then(|features| features.get(name))) == Some(false)
+    };
+    let mut switches: Vec<_> = ["hooks", "codex_hooks"]
+        .into_iter()
+        .filter(is_off)
+        .map(|name| format!("features.{name} = false"))
+        .collect();
+    switches.extend(
+        (flag(config.get("allow_managed_hooks_only")) == Some(true))
+            .then(|| "allow_managed_hooks_only = true".into()),
+    );
+    let record = |(key, state): (&str, &Item)| {
+        (
+            key.to_owned(),
+            json!([
+                state.get("trusted_hash").and_then(Item::as_str),
+                flag(state.get("enabled")) != Some(false)
+            ]),
+        )
+    };
+    Some(HookState { entries: trust::records(&config).map(record).collect(), switches })
+}
+
+pub(super) fn members(table: Option<&Item>) -> impl Iterator<Item = (&str, &Item)> {
+    table.and_then(Item::as_table_like).into_iter().flat_map(|table| table.iter())
+}
+
+pub(super) fn flag(item: Option<&Item>) -> Option<bool> {
+    item?.as_bool()
+}

@@ -1,0 +1,41 @@
+//! GitHub Copilot's CLI.
+
+mod codec;
+mod render;
+mod setup;
+
+use super::EventKind::{PostTool, PreTool, Prompt, SessionStart, Stop};
+use super::Support::Degraded;
+use super::{About, Capabilities, Described, HookEvent};
+
+pub struct Copilot;
+
+static ABOUT: About = About {
+    id: "copilot",
+    name: "GitHub Copilot",
+    program: "copilot",
+    events: &[
+        HookEvent::registered("sessionStart", SessionStart),
+        HookEvent::registered("preToolUse", PreTool),
+        HookEvent::registered("postToolUse", PostTool),
+        HookEvent::understood("userPromptSubmitted", Prompt),
+        HookEvent::understood("agentStop", Stop),
+    ],
+    can_ask: true,
+    reads_late_files: false,
+    max_standards_bytes: usize::MAX,
+    capabilities: Capabilities {
+        commands: Degraded("rendered as skills"),
+        agents: Degraded("without their model"),
+        permissions: Degraded("none are rendered; the hook applies all"),
+        ..Capabilities::NATIVE
+    },
+    on_failure: "the call is blocked, unless the hook hangs past its own deadline",
+    verified_on: Some("1.0.102"),
+};
+
+impl Described for Copilot {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+}

@@ -1,0 +1,73 @@
+//! Tempa's hook file for GitHub Copilot, and the settings that would silence it.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::{ABOUT, Copilot};
+use crate::decide::HookFile;
+use crate::harness::setup::{path_text, read_json};
+use crate::harness::{Connection, HookEvent, Setup, entries};
+use crate::machine::Machine;
+
+const HOOK_FILE: &str = "hooks/tempa.json";
+
+const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/GitHubCopilot/managed-settings.json"
+} else if cfg!(windows) {
+    "C:/Program Files/GitHubCopilot/managed-settings.json"
+} else {
+    "/etc/github-copilot/managed-settings.json"
+};
+
+/// Copilot obeys Claude Code's files in a repo too.
+const REPO_SETTINGS: [&str; 4] = [
+    ".github/copilot/settings.json",
+    ".github/copilot/settings.local.json",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+];
+
+impl Setup for Copilot {
+    fn config_dir(&self, machine: &Machine) -> PathBuf {
+        machine.folder("COPILOT_HOME", ".copilot")
+    }
+
+    /// `exec` starts no shell, so `BASH_ENV` cannot end the hook early.
+    fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value {
+        json!({"type": "command", "exec": binary, "args": entries::arguments(&ABOUT, event), "timeoutSec": event.kind.timeout().as_secs()})
+    }
+
+    fn connection(&self, machine: &Machine, binary: &str) -> Connection {
+        let mut connection = Connection::default();
+        connection.wanted.file(
+            path_text(&self.config_dir(machine).join(HOOK_FILE)),
+            format!("{:#}\n", json!({"version": 1, "hooks": self.hooks(binary)})),
+        );
+        connection
+    }
+
+    fn has_plugin(&self, machine: &Machine) -> bool {
+        entries::plugin_enabled(&read_json(&self.config_dir(machine).join("settings.json")))
+            == Some(true)
+    }
+
+    fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
+        let user = [HOOK_FILE, "settings.json", "config.json"]
+            .map(|name| self.config_dir(machine).join(name));
+        let file = |path| HookFile {
+            path,
+            switch_words: &["disableAllHooks"],
+            inspect: |text| {
+                entries::inspect_json(text, |settings| {
+                    entries::set_to(settings, true, &["/disableAllHooks"])
+                })
+            },
+        };
+        user.into_iter()
+            .chain(REPO_SETTINGS.map(PathBuf::from))
+            .map(file)
+            .chain([entries::managed_settings(MANAGED_SETTINGS)])
+            .collect()
+    }
+}

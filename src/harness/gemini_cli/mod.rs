@@ -1,0 +1,47 @@
+//! Google's Gemini CLI.
+
+mod codec;
+mod render;
+mod setup;
+
+use super::EventKind::{PostTool, PreTool, Prompt, SessionStart, Stop};
+use super::Support::Degraded;
+use super::{About, Capabilities, Described, HookEvent};
+
+pub struct GeminiCli;
+
+static ABOUT: About = About {
+    id: "gemini-cli",
+    name: "Gemini CLI",
+    program: "gemini",
+    events: &[
+        HookEvent::registered("SessionStart", SessionStart),
+        HookEvent::registered("BeforeTool", PreTool),
+        HookEvent::registered("AfterTool", PostTool).matching("^(write_file|replace)$"),
+        HookEvent::understood("BeforeAgent", Prompt),
+        HookEvent::understood("AfterAgent", Stop),
+    ],
+    can_ask: false,
+    reads_late_files: false,
+    max_standards_bytes: usize::MAX,
+    capabilities: Capabilities {
+        agents: Degraded(
+            "without their model, and offered once the developer has acknowledged them",
+        ),
+        permissions: Degraded(
+            "only shell prefixes, for the user, from the repo synced last; the hook applies all",
+        ),
+        guardrails: Degraded("no hook runs in a folder that Gemini does not trust"),
+        asking: Degraded("through `tempa approve`, or Gemini's own prompt for a rendered rule"),
+        guidance: Degraded("only after an edit"),
+        ..Capabilities::NATIVE
+    },
+    on_failure: "the call runs if the hook is killed, and is blocked if the binary is missing",
+    verified_on: Some("0.72.0"),
+};
+
+impl Described for GeminiCli {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+}

@@ -1,0 +1,111 @@
+//! Tempa's entries in the Gemini CLI's settings, and the settings that would silence them.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::render::SETTINGS;
+use super::{ABOUT, GeminiCli};
+use crate::decide::HookFile;
+use crate::harness::setup::read_json;
+use crate::harness::{Check, Connection, HookEvent, Setup, codec, entries};
+use crate::machine::Machine;
+
+/// What `hooksConfig.disabled` knows the hooks by.
+const HOOK_NAME: &str = "tempa";
+
+const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/GeminiCli/settings.json"
+} else if cfg!(windows) {
+    "C:/ProgramData/gemini-cli/settings.json"
+} else {
+    "/etc/gemini-cli/settings.json"
+};
+
+impl Setup for GeminiCli {
+    fn config_dir(&self, machine: &Machine) -> PathBuf {
+        machine.folder("GEMINI_CLI_HOME", "").join(".gemini")
+    }
+
+    fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value {
+        let milliseconds = event.kind.timeout().as_secs() * 1000;
+        entries::grouped(
+            event,
+            json!({"name": HOOK_NAME, "type": "command", "command": entries::command_line(&ABOUT, event, binary), "timeout": milliseconds}),
+        )
+    }
+
+    fn connection(&self, machine: &Machine, binary: &str) -> Connection {
+        let connection = Connection::merged_into(
+            &self.config_dir(machine).join("settings.json"),
+            self.hooks(binary),
+        );
+        connection.with_note("Gemini runs hooks only in folders that you have told it to trust.")
+    }
+
+    fn has_plugin(&self, machine: &Machine) -> bool {
+        self.config_dir(machine).join("extensions/tempa/gemini-extension.json").is_file()
+    }
+
+    fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
+        let paths = [
+            self.config_dir(machine).join("settings.json"),
+            SETTINGS.into(),
+            SYSTEM_SETTINGS.into(),
+        ];
+        paths
+            .map(|path| HookFile {
+                path,
+                switch_words: &["hooksConfig"],
+                inspect: |text| entries::inspect_json(text, switches),
+            })
+            .into()
+    }
+
+    fn diagnose(&self, machine: &Machine, dir: &Path) -> Vec<Check> {
+        const NAME: &str = "Folder trust";
+        let config_dir = self.config_dir(machine);
+        let settings = [SYSTEM_SETTINGS.into(), config_dir.join("settings.json")]
+            .map(|file: PathBuf| read_json(&file));
+        let is_asked = settings
+            .iter()
+            .find_map(|settings| settings.pointer("/security/folderTrust/enabled")?.as_bool())
+            != Some(false);
+        let by_variable = (machine.variables)("GEMINI_CLI_TRUST_WORKSPACE")
+            .and_then(|value| value.to_str()?.parse().ok());
+        vec![match by_variable
+            .or((!is_asked).then_some(true))
+            .or_else(|| is_trusted(&read_json(&config_dir.join("trustedFolders.json")), dir))
+        {
+            Some(true) => Check::ok(NAME, "Gemini trusts this folder"),
+            Some(false) => Check::fail(
+                NAME,
+                "Gemini does not trust this folder, so no hook runs here",
+                "trust it with /permissions in Gemini",
+            ),
+            None => Check::warn(
+                NAME,
+                "Gemini has not been told to trust this folder, and runs no hook here until it is",
+                "start `gemini` here, and trust the folder",
+            ),
+        }]
+    }
+}
+
+fn switches(settings: &Value) -> Vec<String> {
+    let mut switches = entries::set_to(settings, false, &["/hooksConfig/enabled"]);
+    let disabled = codec::strings(&settings["hooksConfig"]["disabled"])
+        .filter(|name| *name == HOOK_NAME || entries::calls_tempa(&json!(name)));
+    switches.extend(disabled.map(|name| format!("hooksConfig.disabled = {name}")));
+    switches
+}
+
+/// The rule for the innermost folder wins.
+fn is_trusted(rules: &Value, dir: &Path) -> Option<bool> {
+    let applying = rules.as_object()?.iter().filter_map(|(path, level)| {
+        let covered =
+            if level == "TRUST_PARENT" { Path::new(path).parent()? } else { Path::new(path) };
+        dir.starts_with(covered).then(|| (path.len(), level != "DO_NOT_TRUST"))
+    });
+    applying.max().map(|(_, is_trusted)| is_trusted)
+}

@@ -1,0 +1,101 @@
+//! Lays several harnesses out in one repo, so that each gives its model every standard once.
+//!
+//! Harnesses read each other's files. They render in a fixed order: one that reads an earlier one's
+//! standards writes none of its own, and none picks a file that would reach another a second time.
+//! All are rendered together every time, so taking one away moves its files to whoever needs them.
+
+use std::fs;
+use std::path::Path;
+
+use super::templates::MARK;
+use super::{ALL, Content, Harness, RenderError, Rendered};
+use crate::machine::Machine;
+
+/// What one harness sees of the repo and of the others while it renders.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub machine: &'a Machine,
+    pub root: &'a Path,
+    own: &'static dyn Harness,
+    all: &'a [&'static dyn Harness],
+    earlier: &'a [(&'static dyn Harness, Rendered)],
+}
+
+pub fn render_all(
+    machine: &Machine,
+    root: &Path,
+    content: &Content,
+    all: &[&'static dyn Harness],
+) -> Result<Vec<(&'static dyn Harness, Rendered)>, RenderError> {
+    let mut done = Vec::new();
+    for own in ALL.into_iter().filter(|harness| all.contains(harness)) {
+        let rendered = own.render(content, &Site { machine, root, own, all, earlier: &done })?;
+        done.push((own, rendered));
+    }
+    Ok(done)
+}
+
+impl<'a> Site<'a> {
+    /// The text of someone else's file at `path`. A link always is someone else's.
+    pub fn foreign(&self, path: &str) -> Option<String> {
+        let full = self.root.join(path);
+        let is_file = fs::symlink_metadata(&full).ok()?.is_file();
+        let bytes = if is_file || full.is_file() {
+            fs::read(&full).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        let is_ours = is_file && memchr::memmem::find(&bytes, MARK.as_bytes()).is_some();
+        (!is_ours).then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+
+    /// Whether an earlier harness renders this file.
+    pub fn holds(&self, path: &str) -> bool {
+        self.earlier.iter().any(|(_, rendered)| rendered.wanted.files.contains_key(path))
+            && self.is_reachable(path)
+    }
+
+    /// An earlier harness's file through which this standard reaches the one that is rendering.
+    pub fn carrier_of(&self, standard: &str) -> Option<&'a str> {
+        let mut paths = self
+            .earlier
+            .iter()
+            .filter_map(|(_, rendered)| rendered.carriers.get(standard)?.first());
+        paths
+            .find(|path| {
+                self.own.reads_standards(self, path)
+                    && self.is_reachable(path)
+                    && self.foreign(path).is_none()
+            })
+            .map(String::as_str)
+    }
+
+    /// Whether standards of this size may go to `path`: each other harness that reads it still
+    /// needs them, and gets them whole. `None` stands for a text that is shortened already.
+    pub fn suits_others(&self, path: &str, size: Option<usize>) -> bool {
+        let mut readers = self
+            .all
+            .iter()
+            .filter(|other| **other != self.own && other.reads_standards(self, path));
+        readers.all(|reader| {
+            !self.is_served(*reader)
+                && size.is_some_and(|size| size <= reader.about().max_standards_bytes)
+        })
+    }
+
+    fn is_served(&self, harness: &'static dyn Harness) -> bool {
+        let mut carriers = self
+            .earlier
+            .iter()
+            .filter_map(|(_, rendered)| rendered.carriers.values().next()?.first());
+        carriers.any(|path| harness.reads_standards(self, path))
+    }
+
+    /// False if the folder that `path` starts in is a link out of the repo, or another repo.
+    fn is_reachable(&self, path: &str) -> bool {
+        let Some((top, _)) = path.split_once('/') else { return true };
+        let top = self.root.join(top);
+        (!top.is_symlink() || top.canonicalize().is_ok_and(|real| real.starts_with(self.root)))
+            && !top.join(".git").exists()
+    }
+}

@@ -1,0 +1,70 @@
+//! Fills the templates in `templates/rendered/` and `templates/plugins/`.
+//!
+//! A value enters a data file only through that format's own filter, and the result is parsed back.
+
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
+
+static RENDERED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/rendered");
+
+/// Every rendered text that is Tempa's as a whole says this, and is known by it.
+pub const MARK: &str = "Managed by Tempa";
+
+#[derive(Debug, thiserror::Error)]
+#[error("the built-in template {template} failed: {cause}")]
+pub struct RenderError {
+    template: String,
+    cause: String,
+}
+
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut templates = Environment::empty();
+    templates.set_auto_escape_callback(|_| AutoEscape::None);
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.set_loader(|name| {
+        let path = format!("{name}.j2");
+        Ok(RENDERED
+            .get_file(&path)
+            .or_else(|| super::plugins::SOURCES.get_file(&path))
+            .and_then(|file| file.contents_utf8()))
+    });
+    templates.add_global(
+        "managed",
+        format!(
+            "{MARK}: change it in your company's config, since the next sync restores this file."
+        ),
+    );
+    templates.add_filter("toml", |text: &str| toml_edit::Value::from(text).to_string());
+    templates.add_filter("json", |value: Value| serde_json::to_string(&value).unwrap_or_default());
+    templates
+});
+
+pub fn fill(template: &str, values: impl Into<Value>) -> Result<String, RenderError> {
+    let error = |cause: &dyn std::fmt::Display| RenderError {
+        template: template.to_owned(),
+        cause: cause.to_string(),
+    };
+    let text = TEMPLATES
+        .get_template(template)
+        .and_then(|found| found.render(values))
+        .map_err(|cause| error(&cause))?;
+    match template.rsplit('.').next() {
+        Some("toml") => {
+            toml_edit::Document::parse(text.as_str()).map(drop).map_err(|cause| error(&cause))?
+        }
+        Some("json") => {
+            return serde_json::from_str::<serde_json::Value>(&text)
+                .map(|json| format!("{json:#}\n"))
+                .map_err(|cause| error(&cause));
+        }
+        _ => {}
+    }
+    Ok(text)
+}
+
+pub fn fill_json(template: &str, values: &serde_json::Value) -> Result<String, RenderError> {
+    fill(template, Serde(values))
+}
