@@ -1,5 +1,7 @@
 //! Times whole processes against each other. They take turns, so that a busy moment hits all alike.
 
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};

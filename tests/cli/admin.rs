@@ -32,8 +32,8 @@ fn the_starter_is_valid_and_is_never_written_over_a_file() {
 fn validate_lists_every_issue_and_has_its_exit_codes() {
     let laptop = Laptop::new();
     laptop.configure("skills: {add: [x]}, policies: {bundles: [p]}", &[("policies/p/a.rego", "package p\n\n# example deny: ls\ndecisions contains {\"action\": \"deny\"} if input.call.program == \"rm\"\n")]);
-    insta::assert_snapshot!(laptop.tempa(&["config", "validate", "../config"]), @"");
-    insta::assert_snapshot!(laptop.admin(&["config", "validate"]), @"");
+    insta::assert_snapshot!(laptop.tempa(&["config", "validate", "../config"]));
+    insta::assert_snapshot!(laptop.admin(&["config", "validate"]));
 }
 
 #[test]

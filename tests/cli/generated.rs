@@ -54,3 +54,30 @@ fn describe(laptop: &Laptop, binary: &str, words: &[&str], page: &mut String) {
         }
     }
 }
+
+#[test]
+fn the_capability_table_matches_the_harnesses() {
+    const MARKS: [&str; 2] = ["<!-- generated -->\n", "<!-- /generated -->"];
+    let mut table =
+        "| Harness | Tested on | If the hook fails | Not native |\n|---|---|---|---|\n".to_owned();
+    for about in tempa::harness::ALL.map(|harness| harness.about()) {
+        let degraded =
+            about.capabilities.all().into_iter().filter_map(|(name, support)| match support {
+                tempa::harness::Support::Degraded(how) => Some(format!("**{name}:** {how}")),
+                tempa::harness::Support::Native => None,
+            });
+        let (tested, degraded) = (
+            about.verified_on.unwrap_or("**not verified** on the real program"),
+            degraded.collect::<Vec<_>>().join("<br>"),
+        );
+        table += &format!(
+            "| {} (`{}`) | {tested} | {} | {degraded} |\n",
+            about.name, about.id, about.on_failure
+        );
+    }
+    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/harnesses.md"))
+        .unwrap();
+    let (before, after) =
+        (page.split_once(MARKS[0]).unwrap().0, page.split_once(MARKS[1]).unwrap().1);
+    assert_current("docs/harnesses.md", &[before, MARKS[0], &table, MARKS[1], after].concat());
+}

@@ -25,8 +25,8 @@ fn a_deny_blocks_in_every_way_that_claude_code_obeys() {
         "policies: {bundles: [p]}, help_url: {value: 'https://example.com/help'}",
         &[POLICY],
     );
-    insta::assert_snapshot!(laptop.claude_shell("fine && risky; danger"), @"");
-    insta::assert_snapshot!(laptop.claude_shell("risky"), @"");
+    insta::assert_snapshot!(laptop.claude_shell("fine && risky; danger"));
+    insta::assert_snapshot!(laptop.claude_shell("risky"));
 }
 
 #[test]

@@ -25,7 +25,13 @@ fn each_call_is_shown_once_with_secrets_masked_and_controls_spelt_out() {
     laptop.claude_tool("Write", json!({"file_path": "a.txt", "content": "hunter2"}));
 
     let shown = laptop.tempa(&["log"]).success().stdout;
-    insta::assert_snapshot!(shown.lines().map(|line| &line["2000-01-01 00:00:00  ".len()..]).collect::<Vec<_>>().join("\n"), @"");
+    insta::assert_snapshot!(
+        shown
+            .lines()
+            .map(|line| &line["2000-01-01 00:00:00  ".len()..])
+            .collect::<Vec<_>>()
+            .join("\n")
+    );
     assert_eq!(
         entries(&laptop, &["--denied"]).iter().map(|entry| &entry["rules"]).collect::<Vec<_>>(),
         [&json!(["p/danger"])]

@@ -4,12 +4,17 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
 mod admin;
+mod approve;
+mod codecs;
+mod doctor;
 mod generated;
 mod hook;
 mod init;
+mod layouts;
 mod log;
 mod policy;
 mod protection;
+mod setup;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;

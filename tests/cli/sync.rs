@@ -46,7 +46,7 @@ fn a_repo_gets_its_teams_profile_and_its_password_is_never_shown_or_stored() {
     let laptop = Laptop::governed();
     laptop.git(&["remote", "add", "origin", "https://me:hunter2@GitHub.com/Your-Org/API.git"]);
     let run = laptop.tempa(&["sync"]).success();
-    insta::assert_snapshot!(run, @"");
+    insta::assert_snapshot!(run);
     laptop.hook("claude-code", &laptop.claude_payload("SessionStart", json!({}))).success();
     laptop.claude_shell("ls").success();
     for path in laptop
@@ -183,7 +183,7 @@ fn many_syncs_at_once_leave_one_good_result() {
 #[test]
 fn without_a_profile_or_with_another_tenants_it_says_what_to_do() {
     let laptop = Laptop::new();
-    insta::assert_snapshot!(laptop.tempa(&["sync"]), @"");
+    insta::assert_snapshot!(laptop.tempa(&["sync"]));
     laptop.tempa(&["init"]).success();
     laptop.tempa(&["sync", "--tenant", "my-company"]).success();
     assert!(

@@ -19,6 +19,9 @@ pub trait Agent {
 
     fn command(laptop: &Laptop, model_url: &str) -> Command;
 
+    /// The commands that install the plugin in `folder`.
+    fn install_plugin(laptop: &Laptop, folder: &str) -> Vec<Command>;
+
     /// The name and arguments of its tool for running `command`.
     fn shell_call(command: &str) -> (&'static str, Value);
 

@@ -3,6 +3,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::agent::{self, Agent, event_stream, items, run, run_shell, text};
+use crate::every_harness::{governed, test_every_harness};
 use crate::support::Laptop;
 
 pub struct ClaudeCode;
@@ -22,6 +23,13 @@ impl Agent for ClaudeCode {
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         claude.env("CLAUDE_CODE_TMPDIR", laptop.root.join("tmp"));
         claude
+    }
+
+    fn install_plugin(laptop: &Laptop, folder: &str) -> Vec<Command> {
+        vec![
+            agent::start(laptop, "claude", &["plugin", "marketplace", "add", folder]),
+            agent::start(laptop, "claude", &["plugin", "install", "tempa@tempa"]),
+        ]
     }
 
     fn shell_call(command: &str) -> (&'static str, Value) {
@@ -58,51 +66,11 @@ impl Agent for ClaudeCode {
     }
 }
 
-fn governed() -> Laptop {
-    let laptop = agent::laptop();
-    laptop.tempa(&["init", "--harness", ClaudeCode::ID, "--yes"]).success();
-    laptop
-}
-
-#[test]
-fn a_harmless_command_runs_and_the_model_gets_the_starters_assets() {
-    let laptop = governed();
-    let turn = run_shell::<ClaudeCode>(&laptop, "touch ../ran");
-    assert!(laptop.path("~/ran").exists(), "{}", turn.tool_result);
-    for expected in [
-        "Never rewrite history",
-        "Keep secrets out of code",
-        "Never delete, skip or weaken",
-        "tempa-fix-bug",
-        "tempa-pull-request",
-        "tempa-reviewer",
-    ] {
-        assert!(turn.first_request.contains(expected), "{expected}");
-    }
-    assert_eq!(laptop.git_status(), "");
-}
-
-#[test]
-fn denied_and_asked_commands_do_not_run() {
-    let laptop = governed();
-    // Both are harmless here: there is no remote, and no such commit.
-    for (command, rule) in [
-        ("git push --force", "guard/force-push"),
-        ("git reset --hard -q nothing-by-this-name", "guard/"),
-    ] {
-        let turn = run_shell::<ClaudeCode>(&laptop, &format!("touch ../ran; {command}"));
-        assert!(
-            turn.tool_result.contains(rule) && !laptop.path("~/ran").exists(),
-            "{}",
-            turn.tool_result
-        );
-    }
-    assert_eq!(laptop.git_status(), "");
-}
+test_every_harness!(ClaudeCode);
 
 #[test]
 fn the_read_tool_cannot_show_an_env_file() {
-    let laptop = governed();
+    let laptop = governed::<ClaudeCode>();
     laptop.write(".env", "NOT_A_SECRET=marmalade");
     let turn =
         run::<ClaudeCode>(&laptop, &("Read", json!({"file_path": laptop.path(".env")})), |_| {});
@@ -114,18 +82,17 @@ fn the_read_tool_cannot_show_an_env_file() {
 }
 
 #[test]
-fn a_repo_never_synced_gets_its_standards_and_skills_in_its_first_request() {
-    let laptop = governed();
+fn skills_and_commands_rendered_at_session_start_are_offered_at_once_and_agents_next_time() {
+    let laptop = governed::<ClaudeCode>();
     laptop.tempa(&["clean"]).success();
-    let turn = run_shell::<ClaudeCode>(&laptop, "true");
-    assert_eq!(turn.first_request.matches("Never rewrite history").count(), 1);
-    assert!(turn.first_request.contains("tempa-fix-bug"));
-    assert_eq!(laptop.git_status(), "");
+    let first = run_shell::<ClaudeCode>(&laptop, "true").first_request;
+    assert!(first.contains("tempa-fix-bug") && first.contains("tempa-pull-request"));
+    assert!(run_shell::<ClaudeCode>(&laptop, "true").first_request.contains("tempa-reviewer"));
 }
 
 #[test]
 fn a_missing_binary_blocks_the_call() {
-    let laptop = governed();
+    let laptop = governed::<ClaudeCode>();
     std::fs::remove_file(laptop.path("~/.tempa/bin/tempa")).unwrap();
     let turn = run_shell::<ClaudeCode>(&laptop, "touch ../ran");
     assert!(!laptop.path("~/ran").exists(), "{}", turn.tool_result);

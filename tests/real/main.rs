@@ -4,6 +4,10 @@
 
 mod agent;
 mod claude_code;
+mod codex;
+mod copilot;
+mod every_harness;
+mod gemini_cli;
 mod opa;
 #[path = "../support/mod.rs"]
 mod support;

@@ -153,6 +153,43 @@ impl Laptop {
         )
     }
 
+    /// The hook as an installed entry starts it, with the event's name.
+    pub fn hook_event(&self, harness: &str, event: &str, payload: &Value) -> Run {
+        self.run_with_input(
+            &mut self.command(TEMPA, &["hook", "--harness", harness, "--event", event]),
+            payload.to_string().as_bytes(),
+        )
+    }
+
+    /// Runs `tempa` on a terminal, and types `answer`.
+    #[cfg(unix)]
+    pub fn tempa_on_terminal(&self, arguments: &[&str], answer: &str) -> Run {
+        use rustix::fs::{Mode, OFlags, open};
+        use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+        let mut keyboard = fs::File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
+        let terminal = || {
+            open(
+                ptsname(&keyboard, Vec::new()).unwrap(),
+                OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+                Mode::empty(),
+            )
+            .unwrap()
+        };
+        let child = self
+            .command(TEMPA, arguments)
+            .stdin(terminal())
+            .stdout(terminal())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        keyboard.write_all(answer.as_bytes()).unwrap();
+        let mut screen = Vec::new();
+        // Reading ends with an error once the program has closed its side.
+        let _ = std::io::Read::read_to_end(&mut keyboard, &mut screen);
+        self.finished(Output { stdout: screen, ..child.wait_with_output().unwrap() })
+    }
+
     /// A Claude Code payload for `event`, with these further fields.
     pub fn claude_payload(&self, event: &str, fields: Value) -> Value {
         let mut payload = json!({"session_id": "s1", "cwd": self.repo, "hook_event_name": event});
