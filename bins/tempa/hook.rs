@@ -1,9 +1,7 @@
 //! `tempa hook`: one short process per event, which prints its answer and nothing else.
 
-use std::ffi::OsString;
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
-use std::process::ExitCode;
 
 use tempa::client;
 use tempa::harness::{self, Answer, EventKind, Harness, Payload, Reply};
@@ -20,9 +18,27 @@ pub struct Args {
     event: Option<String>,
 }
 
+/// Answers before Rust's runtime starts, which reads `/proc/self/maps` and costs a tenth of the
+/// hook's time. glibc has handed the arguments to the standard library by then.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+#[expect(unsafe_code, reason = "a constructor is the only way to run before the runtime")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn answer_early() {
+        if let Some(hook) = Args::from_plain() {
+            let code = hook.run();
+            // SAFETY: the reply is flushed, and nothing else needs cleaning up.
+            unsafe { libc::_exit(code.into()) }
+        }
+    }
+    answer_early
+};
+
 impl Args {
     /// Reads the spelling that Tempa's own hook entries use. Any other goes to the full parser.
-    pub fn from_plain(mut words: impl Iterator<Item = OsString>) -> Option<Self> {
+    pub fn from_plain() -> Option<Self> {
+        let mut words = std::env::args_os().skip(1);
         let Some(first) = words.next() else {
             // Cursor runs Claude Code's entries, and may drop their arguments. A usage error would block every call.
             return system::is_started_by_cursor()
@@ -41,7 +57,8 @@ impl Args {
         }
     }
 
-    pub fn run(self) -> ExitCode {
+    /// Returns the exit code.
+    pub fn run(self) -> u8 {
         panic::set_hook(Box::new(|_| {}));
         let named = self.event.as_deref().map(|name| self.harness.about().event_kind(name));
         let mut hook = Hook {
@@ -90,10 +107,10 @@ impl Hook {
     }
 }
 
-pub fn send(reply: &Reply) -> ExitCode {
+pub fn send(reply: &Reply) -> u8 {
     // Whoever has stopped listening still gets the exit code.
     let mut stdout = std::io::stdout();
     let _ = stdout.write_all(reply.stdout.as_bytes()).and_then(|()| stdout.flush());
     let _ = std::io::stderr().write_all(reply.stderr.as_bytes());
-    reply.exit_code.into()
+    reply.exit_code
 }

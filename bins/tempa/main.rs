@@ -62,8 +62,8 @@ enum Command {
 
 fn main() -> ExitCode {
     // The hook runs on every tool call, so it does not wait for the parser to be built.
-    if let Some(hook) = hook::Args::from_plain(std::env::args_os().skip(1)) {
-        return hook.run();
+    if let Some(hook) = hook::Args::from_plain() {
+        return hook.run().into();
     }
     failure::exit(match Cli::parse().command {
         Command::Init(args) => args.run(),
@@ -75,7 +75,7 @@ fn main() -> ExitCode {
         Command::Policy(command) => command.run(),
         Command::Log(args) => args.run(),
         Command::Approve(args) => args.run(),
-        Command::Hook(args) => Ok(args.run()),
+        Command::Hook(args) => Ok(args.run().into()),
         Command::Config(args) => args.run("config"),
     })
 }

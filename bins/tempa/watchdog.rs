@@ -30,21 +30,37 @@ pub fn disarm() {
 #[cfg(unix)]
 #[expect(unsafe_code, reason = "signal handlers have no safe interface")]
 mod platform {
+    use std::sync::Once;
+
     use super::{Duration, FALLBACK, Ordering, Reply, ptr};
 
+    /// The handler runs here, since after an overflow the ordinary stack is full.
+    static mut SPARE_STACK: [u8; 1 << 17] = [0; _];
+    static HANDLERS: Once = Once::new();
+
     pub fn start(deadline: Duration, _: &'static Reply) {
-        // SAFETY: a zeroed `sigaction` is valid, and the handler makes only async-signal-safe calls.
+        HANDLERS.call_once(install_handlers);
+        // SAFETY: it takes a plain number.
+        unsafe { libc::alarm(deadline.as_secs() as libc::c_uint) };
+    }
+
+    fn install_handlers() {
+        // SAFETY: only the kernel uses the spare stack, a zeroed `sigaction` is valid, and the
+        // handler makes only async-signal-safe calls.
         unsafe {
+            let spare = &raw mut SPARE_STACK;
+            let stack =
+                libc::stack_t { ss_sp: spare.cast(), ss_flags: 0, ss_size: size_of_val(&*spare) };
+            libc::sigaltstack(&raw const stack, ptr::null_mut());
             let mut action: libc::sigaction = std::mem::zeroed();
             action.sa_sigaction = answer as *const () as usize;
-            // The spare stack that Rust's runtime sets up, which an overflow leaves usable.
             action.sa_flags = libc::SA_ONSTACK;
             for signal in [libc::SIGALRM, libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT] {
                 libc::sigaction(signal, &raw const action, ptr::null_mut());
             }
-            // Under a file size limit, writing the log must fail and not kill.
+            // A closed pipe, or a log over the file size limit, must fail a write and not kill.
+            libc::signal(libc::SIGPIPE, libc::SIG_IGN);
             libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            libc::alarm(deadline.as_secs() as libc::c_uint);
         }
     }
 

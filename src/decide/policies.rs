@@ -55,15 +55,7 @@ impl<'a> Policies<'a> {
 
     pub fn evaluate(&mut self, document: &Document, allows_count: bool, found: &mut Vec<Finding>) {
         let without_flags = document.with_flags(Value::new_object());
-        let text = |object: &str, field: &str| {
-            without_flags[object][field].as_string().map_or("", |text| &**text)
-        };
-        let keys: Vec<_> = policy::group_keys(
-            text("parsed", "executable"),
-            text("call", "program"),
-            text("tool", "kind"),
-        )
-        .collect();
+        let keys = policy::group_keys(&without_flags);
         for Loaded { bundle, index, flags, programs } in &mut self.bundles {
             let index = match index {
                 Ok(index) => index,

@@ -20,19 +20,25 @@ const MAX_COPIES: usize = 64;
 /// How many helpers deep a test is looked for.
 const MAX_HELPERS: usize = 2;
 
-/// The keys of the groups that can fire for one part of a call.
-pub fn group_keys(
-    executable: &str,
-    program: &str,
-    tool_kind: &str,
-) -> impl Iterator<Item = String> + use<> {
-    [
-        UNGUARDED.to_owned(),
-        Field::Executable.key(executable),
-        Field::Program.key(program),
-        Field::ToolKind.key(tool_kind),
-    ]
-    .into_iter()
+/// The keys of the groups that can fire for one input document.
+pub fn group_keys(input: &Value) -> Vec<String> {
+    let by_text = |field: Field, value: &Value| value.as_string().ok().map(|text| field.key(text));
+    fn items(list: &Value) -> impl Iterator<Item = &Value> {
+        list.as_array().into_iter().flat_map(|list| list.iter())
+    }
+    let (call, paths) = (&input["call"], &input["paths"]);
+    let mut keys = vec![UNGUARDED.to_owned()];
+    keys.extend(by_text(Field::Executable, &input["parsed"]["executable"]));
+    keys.extend(by_text(Field::Program, &call["program"]));
+    keys.extend(by_text(Field::ToolKind, &input["tool"]["kind"]));
+    keys.extend(items(&call["code_from"]).next().map(|_| Field::AnyCode.key("")));
+    keys.extend(items(paths).next().map(|_| Field::AnyPath.key("")));
+    for access in items(paths).filter_map(|path| by_text(Field::PathAccess, &path["access"])) {
+        if !keys.contains(&access) {
+            keys.push(access);
+        }
+    }
+    keys
 }
 
 /// One `decisions` or `guidances` rule as written.
@@ -95,9 +101,10 @@ pub struct Slice {
 }
 
 impl Slice {
-    /// Whether it runs for every shell command.
+    /// Whether it runs for every shell command, or for most.
     pub fn is_common(&self) -> bool {
-        self.keys.iter().any(|key| key == UNGUARDED || *key == Field::ToolKind.key("shell"))
+        let common = [UNGUARDED.to_owned(), Field::ToolKind.key("shell"), Field::AnyPath.key("")];
+        self.keys.iter().any(|key| common.contains(key))
     }
 }
 
@@ -136,7 +143,12 @@ fn group(keys_by_entry: &[BTreeSet<String>]) -> Vec<Slice> {
 enum Field {
     Executable,
     Program,
+    /// `input.call.code_from` has an item.
+    AnyCode,
+    /// One of `input.paths` has this `access`.
+    PathAccess,
     ToolKind,
+    AnyPath,
 }
 
 impl Field {
@@ -144,7 +156,10 @@ impl Field {
         let prefix = match self {
             Self::Executable => "e:",
             Self::Program => "p:",
+            Self::AnyCode => "code",
+            Self::PathAccess => "a:",
             Self::ToolKind => "k:",
+            Self::AnyPath => "paths",
         };
         [prefix, value].concat()
     }
@@ -160,6 +175,7 @@ struct Guard {
 /// What is known of a term before any call.
 #[derive(Clone)]
 enum Known {
+    /// The keys that lead to it, with null for an item that a loop has picked.
     Input(Vec<Value>),
     Const(Value),
 }
@@ -182,8 +198,15 @@ fn guard_of_all<'a>(
     let first = guards.next()??;
     guards.try_fold(first, |mut all, guard| {
         all.keys.extend(guard.filter(|guard| guard.field == all.field)?.keys);
-        Some(all)
+        all.checked()
     })
+}
+
+impl Guard {
+    /// A call's paths can have several kinds of access, so a rule under two of them could run twice.
+    fn checked(self) -> Option<Self> {
+        (self.field != Field::PathAccess || self.keys.len() == 1).then_some(self)
+    }
 }
 
 impl Body<'_> {
@@ -202,6 +225,15 @@ impl Body<'_> {
             _ => None,
         };
         match step {
+            Step::Each { of, .. } => {
+                let Known::Input(path) = self.known(of)? else { return None };
+                let field = match names(&path)[..] {
+                    [Some("paths")] => Field::AnyPath,
+                    [Some("call"), Some("code_from")] => Field::AnyCode,
+                    _ => return None,
+                };
+                Some(Guard { field, keys: [field.key("")].into() })
+            }
             Step::Unify(sides) => equality(sides),
             Step::Test(Term::Call(Callee::Builtin("equal"), sides)) => equality(sides),
             Step::Test(Term::Call(Callee::Builtin("internal.member_2"), pair)) => {
@@ -242,12 +274,25 @@ impl Body<'_> {
         guard_of_all(self.rules, helper.branches(), &arguments, self.helpers_left.checked_sub(1)?)
     }
 
+    /// The item of a list in the input that one of this body's loops binds to `var`.
+    fn picked_item(&self, var: usize) -> Option<Known> {
+        let list = self.branch.steps.iter().find_map(|step| match step {
+            Step::Each { value, of, .. } if *value == var => Some(of),
+            _ => None,
+        });
+        let Known::Input(path) = self.known(list?)? else { return None };
+        Some(Known::Input([path, vec![Value::Null]].concat()))
+    }
+
     fn known(&self, term: &Term) -> Option<Known> {
         match self.branch.follow(term) {
             Term::Const(value) => Some(Known::Const(value.clone())),
             Term::Input => Some(Known::Input(Vec::new())),
-            Term::Var(parameter) => self.arguments.get(*parameter)?.clone(),
+            Term::Var(var) => {
+                self.arguments.get(*var).cloned().unwrap_or_else(|| self.picked_item(*var))
+            }
             Term::Index(pair) => match (self.known(&pair[0])?, pair[1].as_const()?) {
+                (Known::Input(_), Value::Null) => None,
                 (Known::Input(path), key) => Some(Known::Input([path, vec![key.clone()]].concat())),
                 (Known::Const(value), key) => Some(Known::Const(value[key].clone())),
             },
@@ -269,14 +314,19 @@ impl Body<'_> {
 }
 
 fn one_of<'a>(path: &[Value], values: impl IntoIterator<Item = &'a Value>) -> Option<Guard> {
-    let [Value::String(parent), Value::String(name)] = path else { return None };
-    let field = match (&**parent, &**name) {
-        ("parsed", "executable") => Field::Executable,
-        ("call", "program") => Field::Program,
-        ("tool", "kind") => Field::ToolKind,
+    let field = match names(path)[..] {
+        [Some("parsed"), Some("executable")] => Field::Executable,
+        [Some("call"), Some("program")] => Field::Program,
+        [Some("tool"), Some("kind")] => Field::ToolKind,
+        [Some("paths"), None, Some("access")] => Field::PathAccess,
         _ => return None,
     };
     let key =
         |value: &Value| if let Value::String(text) = value { Some(field.key(text)) } else { None };
-    Some(Guard { field, keys: values.into_iter().map(key).collect::<Option<_>>()? })
+    Guard { field, keys: values.into_iter().map(key).collect::<Option<_>>()? }.checked()
+}
+
+/// `None` stands for an item of a list.
+fn names(path: &[Value]) -> Vec<Option<&str>> {
+    path.iter().map(|key| key.as_string().ok().map(|name| &**name)).collect()
 }

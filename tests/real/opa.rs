@@ -107,15 +107,9 @@ impl Tempa {
 
     fn results(&mut self, document: &Value) -> Result<Results, EvalError> {
         let input = regorus::Value::from_json_str(&document.to_string()).unwrap();
-        let field = |pointer| document.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         let mut results = Results::new();
         for (bundle, (programs, by_key)) in &mut self.bundles {
-            let keys = policy::group_keys(
-                field("/parsed/executable"),
-                field("/call/program"),
-                field("/tool/kind"),
-            );
-            for group in keys.filter_map(|key| by_key.get(&key)) {
+            for group in policy::group_keys(&input).iter().filter_map(|key| by_key.get(key)) {
                 let outcome = programs[*group].evaluate(&input)?;
                 results.extend(
                     outcome.guidance.into_iter().map(|content| vec![bundle.clone(), content]),

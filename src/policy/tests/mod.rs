@@ -45,10 +45,8 @@ fn to_value(input: &serde_json::Value) -> regorus::Value {
 
 /// Runs the groups that the hook would, and checks that each one's source agrees with its bytecode.
 fn evaluate(groups: &[Group], input: &serde_json::Value) -> Result<Outcome, EvalError> {
-    let field = |pointer| input.pointer(pointer).and_then(serde_json::Value::as_str).unwrap();
     let mut all = Outcome::default();
-    for key in group_keys(field("/parsed/executable"), field("/call/program"), field("/tool/kind"))
-    {
+    for key in group_keys(&to_value(input)) {
         let Some(group) = groups.iter().find(|group| group.keys.contains(&key)) else { continue };
         assert_eq!(
             excerpt::Excerpt::compile(&group.source).as_ref(),

@@ -2,7 +2,6 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -44,6 +43,13 @@ const CONDITIONS: &[(&str, &str)] = &[
     (r#"every word in input.call.operands { input.call.program == "git" }"#, "*"),
     (r#"_ = (input.call.program == "git")"#, "*"),
     (r#""x" in input.call.operands"#, "*"),
+    (r#"some one in input.paths; one.access == "read""#, "a:read"),
+    (r#"input.paths[_].access == "delete""#, "a:delete"),
+    (r#"input.paths[_].access in {"read", "delete"}"#, "paths"),
+    (r#"some other in input.paths; not other.access == "read""#, "paths"),
+    (r#"not input.paths[0].access == "read""#, "*"),
+    (r#"every each in input.paths { each.access == "read" }"#, "*"),
+    (r#"input.call.code_from[_]"#, "code"),
 ];
 
 fn keys(rules: &str) -> Vec<String> {
@@ -112,8 +118,9 @@ fn the_order_of_files_changes_no_byte() {
 
 fn rule() -> impl Strategy<Value = String> {
     let body = || {
-        prop::collection::vec(select(CONDITIONS).prop_map(|(condition, _)| condition), 1..3)
-            .prop_map(|all| all.join("; "))
+        prop::sample::subsequence(CONDITIONS, 1..3).prop_shuffle().prop_map(|all| {
+            all.iter().map(|(condition, _)| *condition).collect::<Vec<_>>().join("; ")
+        })
     };
     (0..5, body(), body()).prop_map(|(form, a, b)| match form {
         0 => deny_if(&a),
@@ -129,12 +136,12 @@ fn rule() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::testing::seeded(192))]
 
     #[test]
     fn sliced_equals_whole(
         rules in prop::collection::vec(rule(), 1..8),
-        calls in prop::collection::vec((select(&["git", "rm", "sh", "ls"][..]), select(&["git", "rm", "bash", ""][..]), select(&["shell", "read"][..]), any::<bool>()), 6),
+        calls in prop::collection::vec((select(&["git", "rm", "sh", "ls"][..]), select(&["git", "rm", "bash", ""][..]), select(&["shell", "read"][..]), any::<bool>(), prop::collection::vec(select(&["read", "delete", "other"][..]), 0..3)), 6),
     ) {
         let files = guard(&format!("{}{}{HELPERS}", deny_if("false"), rules.concat()));
         let set = rego::RuleSet::read(&files);
@@ -146,8 +153,10 @@ proptest! {
             outcome.guidance.sort();
             outcome
         };
-        for (executable, program, kind, has_operand) in calls {
-            let input = call(executable, program, kind, if has_operand { &["x", "git"] } else { &[] });
+        for (executable, program, kind, has_operand, accesses) in calls {
+            let mut input = call(executable, program, kind, if has_operand { &["x", "git"] } else { &[] });
+            input["call"]["code_from"] = input["call"]["operands"].clone();
+            input["paths"] = accesses.iter().map(|access| serde_json::json!({"access": access})).collect();
             let expected = Program::load(&whole).unwrap().evaluate(&to_value(&input)).unwrap();
             prop_assert_eq!(sorted(evaluate(&groups, &input).unwrap()), sorted(expected));
         }
