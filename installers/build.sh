@@ -1,20 +1,28 @@
 #!/bin/sh
 # Builds the binaries that are shipped, into dist/bin/.
 #
-# On Linux the client is linked statically at a fixed address: most of a hook's time is the start of
-# its process, and this spares it the loader and every relocation. docs/benchmarks.md has the trade.
+# Most of a hook's time is the start of its process. So on Linux the client is linked statically at
+# a fixed address, with the hook's functions together. docs/benchmarks.md has the trade.
 set -eu
 cd "$(dirname "$0")/.."
 
 target=$(rustc -vV | sed -n 's/^host: //p')
+export RUSTFLAGS=""
+set --
 case $target in
-  *-linux-*) RUSTFLAGS="-C target-feature=+crt-static -C relocation-model=static" ;;
-  *) RUSTFLAGS="" ;;
+  *-linux-*)
+    RUSTFLAGS="-C target-feature=+crt-static -C relocation-model=static -C symbol-mangling-version=v0"
+    if command -v valgrind > /dev/null; then
+      set -- -C linker="$PWD/installers/link-hook-first.sh"
+    else
+      echo "warning: without valgrind the hook's functions stay scattered, and it is slower" >&2
+    fi
+    ;;
 esac
-export RUSTFLAGS
 
 # Naming the target keeps these flags away from build scripts and macros.
-cargo build --locked --profile dist --target "$target" --bins
+cargo rustc --locked --profile dist --target "$target" --bin tempa -- "$@"
+cargo build --locked --profile dist --target "$target" --bin tempa-admin
 mkdir -p dist/bin
 for binary in tempa tempa-admin; do
   install "${CARGO_TARGET_DIR:-target}/$target/dist/$binary" dist/bin/

@@ -1,0 +1,60 @@
+#!/bin/sh
+# A linker for `tempa` on Linux: links it, traces the hook with valgrind, and links it again with
+# the functions that ran placed side by side. Scattered, they cost a page fault each; see
+# docs/benchmarks.md. The hook runs on a throwaway home, and its commands are only decided.
+set -eu
+
+lld="-B$(rustc --print target-libdir)/../bin/gcc-ld -fuse-ld=lld"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$work/repo/.git"
+touch "$work/repo/.git/HEAD"
+
+link_with_symbols() {
+  for argument; do
+    shift
+    [ "$argument" = -Wl,--strip-all ] || set -- "$@" "$argument"
+  done
+  # shellcheck disable=SC2086 # $lld is two options
+  cc "$@" $lld -o "$work/tempa"
+}
+
+at_home() {
+  (cd "$work/repo" && env -i HOME="$work" PATH="$PATH" "$@")
+}
+
+# Prints each function that runs for one harness's payload. The hook exits 2 when it denies.
+trace() {
+  printf '{"session_id":"s","sessionId":"s","conversationId":"s","cwd":"%s",%s}' "$work/repo" "$2" |
+    at_home valgrind -q --tool=callgrind --demangle=no --compress-strings=no --callgrind-out-file="$work/trace" \
+      "$work/tempa" hook --harness "$1" --event PreToolUse > /dev/null 2>&1 || [ $? = 2 ]
+  sed -n "s/^fn=\([^']*\).*/\1/p" "$work/trace"
+}
+
+trace_shell() {
+  trace claude-code "\"tool_name\":\"Bash\",\"tool_use_id\":\"1\",\"tool_input\":{\"command\":\"$1\"}"
+}
+
+link_with_symbols "$@"
+at_home "$work/tempa" init > /dev/null
+echo '{"session_id":"s"}' | at_home "$work/tempa" hook --harness claude-code --event SessionStart > /dev/null
+
+# The commonest calls come first, so that they touch the fewest pages.
+{
+  # Valgrind's processor lacks the instructions that these are chosen for.
+  nm "$work/tempa" | grep -oE '__(mem(move|cpy|set|cmp|chr|rchr)|str(len|nlen|chr|chrnul|cmp|ncmp|rchr))_(evex|avx512).*|_[^ ]*sha2[^ ]*x86[^ ]*' || true
+  trace_shell "ls"
+  trace_shell "git push -f"
+  trace_shell "cd src && cargo test -q 2>&1 | grep -n 'error' | head -5; git diff --stat > out.txt"
+  trace claude-code '"tool_name":"Read","tool_input":{"file_path":"a.txt"}'
+  trace claude-code '"tool_name":"Edit","tool_input":{"file_path":"a.txt","old_string":"a","new_string":"b"}'
+  trace codex '"tool_name":"Bash","tool_input":{"command":"ls"}'
+  trace gemini-cli '"tool_name":"run_shell_command","tool_input":{"command":"ls"}'
+  trace copilot '"toolName":"bash","toolArgs":{"command":"ls"}'
+  trace antigravity '"toolCall":{"name":"run_command","args":{"CommandLine":"ls"}}'
+  trace cursor '"hook_event_name":"beforeShellExecution","command":"ls"'
+  trace_shell "X=1 timeout 5 bash -c 'rm -rf build/*'; git commit -m \\\"\$(cat <<'EOF'\\nfix\\nEOF\\n)\\\""
+} | awk '!seen[$0]++' > "$work/order"
+
+# shellcheck disable=SC2086
+cc "$@" $lld -Wl,--symbol-ordering-file="$work/order" -Wl,--no-warn-symbol-ordering
