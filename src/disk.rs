@@ -1,7 +1,7 @@
 //! Reading and replacing files, with errors that name the file.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,13 @@ impl<T> AtPath<T> for io::Result<T> {
 
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>, DiskError> {
     fs::read(path).optional_at("read", path)
+}
+
+/// Reads a file whose metadata is at hand, in half the system calls.
+pub fn read_sized(path: &Path, metadata: &Metadata) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 pub fn remove(path: &Path) -> Result<(), DiskError> {

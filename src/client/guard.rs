@@ -12,7 +12,7 @@ use crate::decide::{Flags, HookFile, Judge, Places, Protected, ToolCall, Verdict
 use crate::harness;
 use crate::machine::Machine;
 use crate::profile::Bundle;
-use crate::shell::Gap;
+use crate::shell::{Gap, Part};
 
 /// Where an agent works.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,10 +143,19 @@ impl Protected for Protection<'_> {
         (self.machine.binary)().ok()
     }
 
-    fn starts_harness_without_hooks(&self, program: &str, arguments: &[String]) -> bool {
-        harness::ALL.iter().any(|harness| {
-            harness.about().program == program && harness.switches_hooks_off(arguments)
-        })
+    fn switches_hooks_off(&self, part: &Part) -> bool {
+        harness::ALL.iter().filter(|harness| harness.about().program == part.program).any(
+            |harness| {
+                // Its hooks inherit these, and would find other settings or no profile.
+                let redirects = |name: &str| {
+                    name == "HOME"
+                        || name.starts_with("TEMPA_")
+                        || harness.hook_variables().contains(&name)
+                };
+                harness.switches_hooks_off(part.argv.get(1..).unwrap_or_default())
+                    || part.env.iter().any(|(name, _)| redirects(name))
+            },
+        )
     }
 
     fn hook_files(&self) -> Vec<HookFile> {

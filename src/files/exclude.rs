@@ -24,13 +24,13 @@ pub fn steps(repo: &Repo, books: &[Book<'_>]) -> Result<[Vec<Step<'static>>; 2],
             .iter()
             .filter_map(|dir| Manifest::load(&dir.join(owner.manifest_name())).ok()?)
             .collect();
-        let mut paths: BTreeSet<_> = others.iter().flat_map(Manifest::paths).collect();
+        let mut paths: BTreeSet<_> = others.iter().flat_map(Manifest::hidden_paths).collect();
         // An edited file that outlives a clean is the user's from then on, and must show.
-        paths.extend(book.after.paths().filter(|path| {
+        paths.extend(book.after.hidden_paths().filter(|path| {
             book.request.wanted.is_some() || book.after.settings.contains_key(*path)
         }));
         after = block::replace(&after, &owner.block_name(), &patterns(&paths));
-        paths.extend(book.ahead.paths());
+        paths.extend(book.ahead.hidden_paths());
         ahead = block::replace(&ahead, &owner.block_name(), &patterns(&paths));
     }
 

@@ -161,13 +161,13 @@ impl Document {
         Ok(())
     }
 
-    /// Takes out `entries`, one occurrence of each, where they are still as Tempa wrote them.
+    /// Takes out `entries`, one occurrence of each, where they are still Tempa's.
     pub fn remove(&mut self, within: &[String], entries: &[&Entry]) -> Result<(), String> {
         let mut remaining = entries.to_vec();
         self.remove_children(within, |child| {
             let found = remaining
                 .iter()
-                .rposition(|entry| entry.key == child.key && entry.value == child.value);
+                .rposition(|entry| entry.key == child.key && entry.is(&child.value));
             found.map(|index| remaining.remove(index)).is_some()
         })
     }

@@ -73,6 +73,16 @@ impl Manifest {
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().chain(self.pending.keys()).chain(self.settings.keys()).map(String::as_str)
     }
+
+    /// Those to keep from git: not a file of the user's that showed before Tempa added to it, unless
+    /// its name marks it as one that is never committed.
+    pub fn hidden_paths(&self) -> impl Iterator<Item = &str> {
+        self.paths().filter(|path| {
+            self.settings
+                .get(*path)
+                .is_none_or(|owned| owned.made.get("") == Some(&None) || path.contains(".local."))
+        })
+    }
 }
 
 impl OwnedEntries {

@@ -8,6 +8,7 @@
 mod apply;
 mod block;
 mod book;
+mod claims;
 mod exclude;
 mod json_edit;
 mod manifest;

@@ -12,6 +12,9 @@ pub struct Change {
     pub path: String,
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// What a whole file held before it changed.
+    #[serde(skip)]
+    pub replaced: Vec<u8>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

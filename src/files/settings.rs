@@ -30,7 +30,13 @@ pub fn merge(
         document.made = [(String::new(), None)].into();
     }
 
-    let stale = owned.entries.iter().filter(|entry| !wanted.contains(entry));
+    // A marked entry that is not there as wanted may be there edited, or from another binary.
+    let before = json_edit::parse(&document.text)?;
+    let differing = wanted
+        .iter()
+        .copied()
+        .filter(|entry| entry.mark.is_some() && existing(&before, entry) != Some(&entry.value));
+    let stale = owned.entries.iter().filter(|entry| !wanted.contains(entry)).chain(differing);
     for (within, entries) in by_container(stale) {
         document.remove(within, &entries)?;
     }
@@ -45,7 +51,7 @@ pub fn merge(
             }
             // The user's own equal entry stays theirs.
             (Some(_), _) => entries.extend(
-                (entry.distinctive || owned.entries.contains(entry)).then(|| entry.clone()),
+                (entry.mark.is_some() || owned.entries.contains(entry)).then(|| entry.clone()),
             ),
             (None, _) => {
                 entries.push(entry.clone());

@@ -41,9 +41,9 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     pub value: Value,
-    /// Only Tempa would write this, so one that is already there is Tempa's even with no manifest.
-    #[serde(skip)]
-    pub distinctive: bool,
+    /// Text that only Tempa's entry holds. An entry with it is Tempa's even after an edit, and with no manifest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<String>,
 }
 
 impl Entry {
@@ -52,7 +52,7 @@ impl Entry {
             within: list.iter().map(|key| (*key).to_owned()).collect(),
             key: None,
             value: value.into(),
-            distinctive: false,
+            mark: None,
         }
     }
 
@@ -60,8 +60,19 @@ impl Entry {
         Self { key: Some(key.to_owned()), ..Self::item(object, value) }
     }
 
-    pub fn distinctive(self) -> Self {
-        Self { distinctive: true, ..self }
+    pub fn marked(self, mark: &str) -> Self {
+        Self { mark: Some(mark.to_owned()), ..self }
+    }
+
+    /// Whether `value`, found in this entry's place, is this entry. One that has been given further
+    /// commands is the user's as well, and is not.
+    pub(super) fn is(&self, value: &Value) -> bool {
+        let is_edited_copy = |mark: &String| {
+            let [ours, found] = [&self.value, value].map(Value::to_string);
+            found.matches(mark).count() == ours.matches(mark).count()
+                && found.matches("\"command\":").count() == ours.matches("\"command\":").count()
+        };
+        *value == self.value || self.mark.as_ref().is_some_and(is_edited_copy)
     }
 }
 

@@ -102,7 +102,7 @@ impl Repo {
         }
         let error = |cause: String| GitError { root: self.root.clone(), cause };
         let mut git = Command::new("git");
-        git.current_dir(&self.root).stdin(Stdio::null());
+        git.arg("-C").arg(&self.root).stdin(Stdio::null());
         // These are set inside git's own hooks, and may describe another repo.
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
             git.env_remove(variable);

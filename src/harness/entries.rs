@@ -7,6 +7,9 @@ use crate::decide::{HookFile, HookState};
 use crate::files;
 use crate::quote;
 
+/// In every entry of Tempa's, and in nobody else's.
+pub const MARK: &str = "--harness";
+
 /// Names the event, so that even an unreadable payload gets the right kind of answer.
 pub fn arguments(about: &About, event: &HookEvent) -> [&'static str; 5] {
     ["hook", "--harness", about.id, "--event", event.name]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Described, HookEvent};
+use super::{Described, HookEvent, entries};
 use crate::decide::HookFile;
 use crate::files::{self, Entry, Wanted};
 use crate::machine::Machine;
@@ -46,7 +46,12 @@ pub trait Setup: Described {
 
     /// Whether its program, given these arguments, would run without hooks or switch Tempa's off.
     fn switches_hooks_off(&self, arguments: &[String]) -> bool {
-        super::entries::removes_plugin(arguments)
+        entries::removes_plugin(arguments)
+    }
+
+    /// The environment variables with which it starts without the user's hooks.
+    fn hook_variables(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// Whether it would load the prompt rules that are rendered for this repo.
@@ -83,7 +88,7 @@ impl Connection {
         for (event, mut list) in hooks {
             connection.wanted.entry(
                 path_text(file),
-                Entry::item(&["hooks", &event], list[0].take()).distinctive(),
+                Entry::item(&["hooks", &event], list[0].take()).marked(entries::MARK),
             );
         }
         connection

@@ -137,18 +137,19 @@ fn uninstall_keeps_an_edited_config_and_the_binary_of_a_hook_that_stays() {
     laptop.tempa(&["init", "--harness", "claude-code", "--yes"]).success();
     laptop.write("~/.tempa/local/standards/ours.md", "Months of work");
     let settings = laptop.read("~/.claude/settings.json");
-    for stuck in [format!("{settings},"), settings.replace("\"timeout\": 10", "\"timeout\": 20")] {
-        laptop.write("~/.claude/settings.json", &stuck);
-        let run = laptop.tempa(&["uninstall", "--yes"]);
-        assert!(
-            run.code == 1
-                && run.stderr.contains("~/.claude/settings.json by hand")
-                && laptop.path("~/.tempa/bin/tempa").exists(),
-            "{run}"
-        );
-    }
-    laptop.write("~/.claude/settings.json", "{}");
+    laptop.write("~/.claude/settings.json", &format!("{settings},"));
+    let run = laptop.tempa(&["uninstall", "--yes"]);
+    assert!(
+        run.code == 1
+            && run.stderr.contains("~/.claude/settings.json by hand")
+            && laptop.path("~/.tempa/bin/tempa").exists(),
+        "{run}"
+    );
+
+    laptop
+        .write("~/.claude/settings.json", &settings.replace("\"timeout\": 10", "\"timeout\": 20"));
     assert!(laptop.tempa(&["uninstall", "--yes"]).success().stdout.contains("kept ~/.tempa/local"));
+    assert!(!laptop.path("~/.claude/settings.json").exists(), "an edited entry is still Tempa's");
     assert_eq!(std::fs::read_dir(laptop.path("~/.tempa")).unwrap().count(), 1);
     assert_eq!(laptop.read("~/.tempa/local/standards/ours.md"), "Months of work");
 }

@@ -6,15 +6,24 @@ use crate::shell::Part;
 
 const FOR_PEOPLE: [&str; 6] = ["approve", "init", "login", "logout", "clean", "uninstall"];
 
+const PACKAGE_MANAGERS: [&str; 10] =
+    ["apt", "apt-get", "brew", "cargo", "choco", "dnf", "scoop", "winget", "yum", "zypper"];
+
 pub fn check(part: &Part, protected: &dyn Protected) -> Option<Objection> {
     let arguments = part.argv.get(1..).unwrap_or_default();
-    if protected.starts_harness_without_hooks(&part.program, arguments) {
+    if protected.switches_hooks_off(part) {
         return Some((
             Decision::Deny,
             format!(
                 "This would leave `{}` without Tempa's checks, which only a person may do.",
                 part.program
             ),
+        ));
+    }
+    if removes_package(part) {
+        return Some((
+            Decision::Deny,
+            "Only a person may uninstall Tempa. Ask the developer.".into(),
         ));
     }
     if part.program != "tempa" {
@@ -38,4 +47,12 @@ pub fn check(part: &Part, protected: &dyn Protected) -> Option<Objection> {
         )
     };
     (is_for_people && !has(&["--help", "-h", "--dry-run"])).then(|| (Decision::Deny, reason()))
+}
+
+fn removes_package(part: &Part) -> bool {
+    let has =
+        |words: &[&str]| part.operands.iter().any(|operand| words.contains(&operand.as_str()));
+    PACKAGE_MANAGERS.contains(&part.program.as_str()) && has(&["tempa"]) && has(&["uninstall", "purge", "unlink", "remove", "rm"])
+        // `cargo remove` only edits a manifest.
+        && (part.program != "cargo" || has(&["uninstall"]))
 }

@@ -1,6 +1,6 @@
 //! Edits to a harness's settings pass, unless they cost Tempa a hook or set a switch against hooks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Objection, changes};
 use crate::config::Decision;
@@ -51,7 +51,7 @@ pub(super) fn check(
 ) -> Option<Objection> {
     files.iter().find_map(|(place, file)| {
         let path = match file.path.has_root() {
-            true => Some(place.as_str()).filter(|place| changes(touched, place) || changes(touched, &path_text(&file.path)))?,
+            true => Some(place.as_str()).filter(|place| reaches(touched, place) || reaches(touched, &path_text(&file.path)))?,
             false => Some(touched.path.as_str()).filter(|path| path.ends_with(place))?,
         };
         let before = std::fs::metadata(path).is_ok_and(|found| found.is_file()).then(|| std::fs::read_to_string(path).ok()).flatten().unwrap_or_default();
@@ -73,6 +73,14 @@ pub(super) fn check(
         };
         Some((Decision::Deny, reason))
     })
+}
+
+/// Unpacking or copying a tree into a file's own folder may replace it.
+fn reaches(touched: &TouchedPath, file: &str) -> bool {
+    let is_its_folder =
+        || Path::new(file).parent().is_some_and(|folder| touched.reach(folder).equal);
+    changes(touched, file)
+        || (touched.recursive && touched.access == Access::Write && is_its_folder())
 }
 
 fn switch_reason(switch: &str, path: &str) -> String {

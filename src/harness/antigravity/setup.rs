@@ -65,7 +65,7 @@ impl Setup for Antigravity {
         let mut connection = Connection::default();
         connection.wanted.entry(
             path_text(&self.config_dir(machine).join("hooks.json")),
-            Entry::member(&[], GROUP, self.hooks(binary)).distinctive(),
+            Entry::member(&[], GROUP, self.hooks(binary)).marked(entries::MARK),
         );
         connection
     }

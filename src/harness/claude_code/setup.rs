@@ -66,7 +66,16 @@ impl Setup for ClaudeCode {
             matches!(word.as_str(), "--bare" | "--safe-mode")
                 || (word.contains('{') && word.contains("disableAllHooks"))
         };
-        arguments.iter().any(is_switch) || entries::removes_plugin(arguments)
+        let mut words = arguments
+            .iter()
+            .flat_map(|word| word.splitn(2, '='))
+            .skip_while(|word| *word != "--setting-sources");
+        let skips_user_settings = words.nth(1).is_some_and(|sources| !sources.contains("user"));
+        arguments.iter().any(is_switch) || skips_user_settings || entries::removes_plugin(arguments)
+    }
+
+    fn hook_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_SIMPLE"]
     }
 
     fn diagnose(&self, machine: &Machine, _: &Path) -> Vec<Check> {

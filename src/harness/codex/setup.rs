@@ -39,6 +39,10 @@ impl Setup for Codex {
         connection.with_note("Codex runs a hook only once you trust it, which Tempa leaves to you: start `codex` and accept its review, or open /hooks.")
     }
 
+    fn hook_variables(&self) -> &'static [&'static str] {
+        &["CODEX_HOME"]
+    }
+
     fn has_plugin(&self, machine: &Machine) -> bool {
         let config = self.config(machine);
         members(config.get("plugins")).any(|(name, plugin)| {

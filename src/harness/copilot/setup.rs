@@ -47,6 +47,10 @@ impl Setup for Copilot {
         connection
     }
 
+    fn hook_variables(&self) -> &'static [&'static str] {
+        &["COPILOT_HOME"]
+    }
+
     fn has_plugin(&self, machine: &Machine) -> bool {
         entries::plugin_enabled(&read_json(&self.config_dir(machine).join("settings.json")))
             == Some(true)

@@ -43,6 +43,10 @@ impl Setup for GeminiCli {
         connection.with_note("Gemini runs hooks only in folders that you have told it to trust.")
     }
 
+    fn hook_variables(&self) -> &'static [&'static str] {
+        &["GEMINI_CLI_HOME"]
+    }
+
     fn has_plugin(&self, machine: &Machine) -> bool {
         self.config_dir(machine).join("extensions/tempa/gemini-extension.json").is_file()
     }

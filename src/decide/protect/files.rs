@@ -1,0 +1,156 @@
+//! Calls that reach Tempa's own files, its config folder or a harness's hooks.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use super::{HookFile, Objection, Protected, changes, hook_files, is_inside};
+use crate::config::Decision;
+use crate::decide::call::real_path;
+use crate::decide::input::{Subject, TouchedPath};
+use crate::decide::{Action, ToolCall};
+use crate::shell::{Access, Part, normalise};
+
+/// Where an administrator's managed config lives.
+const SYSTEM_FOLDERS: [&str; 3] =
+    ["/etc/tempa", "/private/etc/tempa", "/Library/Application Support/Tempa"];
+
+/// Programs that show nothing of a file's content that is secret, and change it only through `WRITING_OPTIONS`.
+const LOOKERS: &str =
+    "ls stat test [ [[ cd pushd find tree du file readlink realpath echo tempa tempa-admin";
+/// With one of these, a program that Tempa does not know is taken to write the files that it is given.
+const WRITING_OPTIONS: &str = "--out --output --junit --write --fix --in-place";
+const WRITING_VERBS: &str =
+    "write edit create update move rename delete remove replace patch append put save";
+const GIT_REWRITES: &str =
+    "am apply checkout cherry-pick clean merge mv pull rebase reset restore revert rm stash switch";
+
+/// The real paths of what is protected, each looked up when it is first needed.
+pub struct Files<'a> {
+    call: &'a ToolCall,
+    protected: &'a dyn Protected,
+    own_folder: OnceCell<String>,
+    config_folder: OnceCell<Option<String>>,
+    binary: OnceCell<Option<String>>,
+    hook_files: OnceCell<Vec<(String, HookFile)>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(call: &'a ToolCall, protected: &'a dyn Protected) -> Self {
+        let (own_folder, config_folder, binary, hook_files) = Default::default();
+        Self { call, protected, own_folder, config_folder, binary, hook_files }
+    }
+
+    pub fn check(&self, subject: &Subject) -> Option<Objection> {
+        let by_paths = subject.paths.iter().filter_map(|path| self.check_path(subject, path)).max();
+        by_paths.or_else(|| self.rewrites_config(&subject.part).then(confirm))
+    }
+
+    fn check_path(&self, subject: &Subject, path: &TouchedPath) -> Option<Objection> {
+        let is_unknown = path.access == Access::Other && !is_one_of(LOOKERS, &subject.part.program);
+        let writes = matches!(path.access, Access::Write | Access::Delete)
+            || (path.access == Access::Other && self.looks_like_a_write(&subject.part));
+        if (path.access == Access::Read || is_unknown) && self.shows_a_secret(path) {
+            return deny("read Tempa's keys or tokens");
+        }
+        if !writes && !is_unknown {
+            return None;
+        }
+        let is_config = || {
+            self.config_folder().is_some_and(|folder| {
+                folder.len() > self.own_folder().len() && is_inside(path, folder)
+            })
+        };
+        if (changes(path, self.own_folder()) && !is_config())
+            || (writes && SYSTEM_FOLDERS.iter().any(|folder| is_inside(path, folder)))
+        {
+            return deny("change Tempa's own files");
+        }
+        let check_hooks = || {
+            hook_files::check(
+                self.call,
+                subject,
+                path,
+                self.hook_files.get_or_init(|| hook_files::locate(self.protected.hook_files())),
+            )
+        };
+        if !writes {
+            // Inline code that opens a settings file gives itself away by what it mentions.
+            return ["hook", "Hook"]
+                .iter()
+                .any(|word| self.call.action.summary().contains(word))
+                .then(check_hooks)?;
+        }
+        if self
+            .binary
+            .get_or_init(|| self.protected.binary().as_deref().map(real_path))
+            .as_ref()
+            .is_some_and(|binary| changes(path, binary))
+        {
+            return deny("change the tempa binary");
+        }
+        check_hooks().or_else(|| {
+            self.config_folder().is_some_and(|folder| changes(path, folder)).then(confirm)
+        })
+    }
+
+    fn shows_a_secret(&self, path: &TouchedPath) -> bool {
+        self.protected.secrets().iter().any(|secret| {
+            let reach = path.reach(&Path::new(self.own_folder()).join(secret));
+            reach.equal || (reach.above && path.recursive && is_inside(path, self.own_folder()))
+        })
+    }
+
+    fn looks_like_a_write(&self, part: &Part) -> bool {
+        match &self.call.action {
+            Action::Mcp { tool, .. } => {
+                WRITING_VERBS.split(' ').any(|verb| tool.to_ascii_lowercase().contains(verb))
+            }
+            _ => part.flags.iter().any(|flag| is_one_of(WRITING_OPTIONS, flag)),
+        }
+    }
+
+    /// Git and `patch` change the files of the folder that they run in without naming them.
+    fn rewrites_config(&self, part: &Part) -> bool {
+        let rewrites = part.program == "patch"
+            || (part.program == "git"
+                && part.operands.first().is_some_and(|command| is_one_of(GIT_REWRITES, command)));
+        let Some((cwd, config)) = part
+            .cwd
+            .as_deref()
+            .filter(|_| rewrites)
+            .and_then(|cwd| Some((cwd, self.config_folder()?)))
+        else {
+            return false;
+        };
+        let moves = part.options.iter().filter(|(name, _)| name == "-C").map(|(_, folder)| folder);
+        let folder = moves.fold(Path::new(cwd).to_owned(), |folder, next| folder.join(next));
+        Path::new(&normalise(&real_path(&folder))).starts_with(config)
+    }
+
+    fn own_folder(&self) -> &str {
+        self.own_folder.get_or_init(|| real_path(self.protected.own_folder()))
+    }
+
+    fn config_folder(&self) -> Option<&str> {
+        self.config_folder.get_or_init(|| self.protected.config_folder().map(real_path)).as_deref()
+    }
+}
+
+fn is_one_of(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
+fn deny(what: &str) -> Option<Objection> {
+    Some((
+        Decision::Deny,
+        format!("An agent may not {what}. Ask the developer if that is really needed."),
+    ))
+}
+
+fn confirm() -> Objection {
+    (
+        Decision::Ask,
+        "This changes the Tempa config that governs this agent, so a person must confirm it."
+            .into(),
+    )
+}

@@ -1,0 +1,203 @@
+//! Brings together, for each real path, what is wanted, what Tempa last wrote and what is there now.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::{fs, thread};
+
+use super::book::Book;
+use super::manifest::OwnedEntries;
+use super::scope::Locator;
+use super::{Entry, File, PlanError, Scope, Skip};
+use crate::digest::Digest;
+use crate::disk::{self, AtPath, DiskError, ancestors};
+
+/// Below this, a second thread costs more than it saves.
+const FILES_PER_THREAD: usize = 64;
+
+/// `book` is the owner that wants the path, or else the one that had it.
+#[derive(Default)]
+pub struct FileClaim<'a> {
+    pub book: usize,
+    pub wanted: Option<(&'a File, Digest)>,
+    pub written: Option<Digest>,
+    pub pending: Option<Digest>,
+    pub found: Found,
+}
+
+#[derive(Default)]
+pub struct SettingsClaim<'a> {
+    pub book: usize,
+    pub wanted: Vec<&'a Entry>,
+    pub block: Option<&'a str>,
+    pub owned: OwnedEntries,
+    pub found: Found,
+    /// The link that leads here, if one does.
+    link: Option<String>,
+}
+
+#[derive(Default)]
+pub enum Found {
+    #[default]
+    Absent,
+    /// The wanted bytes, which need not be kept twice.
+    Wanted {
+        executable: bool,
+    },
+    File(Vec<u8>),
+    /// A link, a folder or the like.
+    Other,
+}
+
+#[derive(Default)]
+pub struct Claims<'a> {
+    pub files: BTreeMap<String, FileClaim<'a>>,
+    pub settings: BTreeMap<String, SettingsClaim<'a>>,
+    /// Paths that must be left alone whatever they hold, each with its owner's book.
+    pub refused: Vec<(usize, String, Skip)>,
+}
+
+impl<'a> Claims<'a> {
+    pub fn gather(
+        scope: Scope<'_>,
+        locator: &mut Locator<'_>,
+        books: &[Book<'a>],
+    ) -> Result<Self, PlanError> {
+        let mut claims = Self::default();
+        for (index, book) in books.iter().enumerate() {
+            claims.add_owned(locator, index, book)?;
+        }
+        // In reverse, so that the first owner wins where links make two paths one.
+        for (index, book) in books.iter().enumerate().rev() {
+            claims.add_wanted(locator, index, book)?;
+        }
+
+        let links = claims.settings.values().filter_map(|claim| claim.link.clone());
+        let paths: Vec<_> =
+            claims.files.keys().chain(claims.settings.keys()).cloned().chain(links).collect();
+        let tracked = thread::scope(|threads| {
+            let git = if let Scope::Repo(repo) = scope {
+                Some(threads.spawn(|| repo.tracked(paths.iter().map(String::as_str))))
+            } else {
+                None
+            };
+            claims.observe(scope, locator)?;
+            Ok::<_, PlanError>(git.map(joined).transpose()?.unwrap_or_default())
+        })?;
+        claims.refuse_tracked(&tracked);
+        Ok(claims)
+    }
+
+    fn add_owned(
+        &mut self,
+        locator: &mut Locator<'_>,
+        book: usize,
+        Book { before, .. }: &Book<'a>,
+    ) -> Result<(), DiskError> {
+        let Some(before) = before else { return Ok(()) };
+        for path in before.files.keys().chain(before.pending.keys()) {
+            let Ok(real) = locator.locate(path)? else { continue };
+            let claim = self
+                .files
+                .entry(real)
+                .or_insert_with(|| FileClaim { book, ..FileClaim::default() });
+            claim.written = before.files.get(path).copied().or(claim.written);
+            claim.pending = before.pending.get(path).copied().or(claim.pending);
+        }
+        for (path, owned) in &before.settings {
+            let Ok(real) = locator.locate_target(path)? else { continue };
+            self.settings
+                .entry(real)
+                .or_insert_with(|| SettingsClaim { book, ..SettingsClaim::default() })
+                .owned
+                .absorb(owned);
+        }
+        Ok(())
+    }
+
+    fn add_wanted(
+        &mut self,
+        locator: &mut Locator<'_>,
+        book: usize,
+        Book { request, .. }: &Book<'a>,
+    ) -> Result<(), DiskError> {
+        let Some(wanted) = request.wanted else { return Ok(()) };
+        for (path, file) in &wanted.files {
+            match locator.locate(path)? {
+                Ok(real) => {
+                    let claim = self.files.entry(real).or_default();
+                    (claim.book, claim.wanted) = (book, Some((file, Digest::of(&file.bytes))));
+                }
+                Err(reason) => self.refused.push((book, path.clone(), reason)),
+            }
+        }
+        for path in wanted.entries.keys().chain(wanted.blocks.keys()) {
+            match locator.locate_target(path)? {
+                Ok(real) => {
+                    let link = locator.locate(path)?.ok().filter(|link| *link != real);
+                    let claim = self.settings.entry(real).or_default();
+                    (claim.book, claim.block, claim.link) =
+                        (book, wanted.blocks.get(path).map(String::as_str), link);
+                    claim.wanted.extend(wanted.entries.get(path).into_iter().flatten());
+                }
+                Err(reason) => self.refused.push((book, path.clone(), reason)),
+            }
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, scope: Scope<'_>, locator: &Locator<'_>) -> Result<(), DiskError> {
+        for (path, claim) in &mut self.settings {
+            claim.found = look(scope, path, None)?;
+        }
+        let mut files: Vec<_> =
+            self.files.iter_mut().filter(|(path, _)| !locator.is_in_missing_folder(path)).collect();
+        let look_at = |files: &mut [(&String, &mut FileClaim<'a>)]| {
+            files.iter_mut().try_for_each(|(path, claim)| {
+                look(scope, path, claim.wanted.map(|(file, _)| file))
+                    .map(|found| claim.found = found)
+            })
+        };
+        let middle = (files.len() / 2).max(FILES_PER_THREAD).min(files.len());
+        let (first, second) = files.split_at_mut(middle);
+        thread::scope(|threads| {
+            let helper = (!second.is_empty()).then(|| threads.spawn(|| look_at(second)));
+            look_at(first).and(helper.map_or(Ok(()), joined))
+        })
+    }
+
+    /// A link that git tracks is the repo author's, who must not get to choose which file Tempa edits.
+    fn refuse_tracked(&mut self, tracked: &BTreeSet<String>) {
+        let is_tracked = |path: &str| {
+            tracked.contains(path) || ancestors(path).any(|folder| tracked.contains(folder))
+        };
+        let files = self
+            .files
+            .extract_if(.., |path, _| is_tracked(path))
+            .map(|(path, claim)| (claim.book, path));
+        let settings = self.settings.extract_if(.., |path, claim| {
+            is_tracked(path) || claim.link.as_deref().is_some_and(is_tracked)
+        });
+        let refused =
+            files.chain(settings.map(|(path, claim)| (claim.book, claim.link.unwrap_or(path))));
+        self.refused.extend(refused.map(|(book, path)| (book, path, Skip::Tracked)));
+    }
+}
+
+fn look(scope: Scope<'_>, path: &str, wanted: Option<&File>) -> Result<Found, DiskError> {
+    let full = scope.full(path);
+    let Some(metadata) = fs::symlink_metadata(&full).optional_at("read", &full)? else {
+        return Ok(Found::Absent);
+    };
+    if !metadata.is_file() {
+        return Ok(Found::Other);
+    }
+    let bytes = disk::read_sized(&full, &metadata).at("read", &full)?;
+    Ok(if wanted.is_some_and(|file| file.bytes == bytes) {
+        Found::Wanted { executable: disk::is_executable(&metadata) }
+    } else {
+        Found::File(bytes)
+    })
+}
+
+fn joined<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
