@@ -49,9 +49,10 @@ impl From<ClientError> for Failure {
         match error {
             ClientError::NoProfile => Self::new(error, "run `tempa init`"),
             ClientError::CacheMissing => Self::new(error, "run `tempa sync`"),
-            ClientError::DamagedState { .. } => {
-                Self::new(error, "delete that file, then run `tempa init`")
-            }
+            ClientError::DamagedState { .. } => Self::new(
+                error,
+                "run `tempa init --config DIR`, naming your config folder (the starter is ~/.tempa/local)",
+            ),
             ClientError::NotUnicode(_) => Self::new(error, "move or rename it"),
             ClientError::UnusableBinaryPath { .. } => {
                 Self::new(error, "install tempa under a path with only letters, digits and dashes")

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use tempa::client::sync;
+use tempa::git::Repo;
 
 use crate::args::{HarnessArgs, RepoArg};
 use crate::failure::Failure;
@@ -29,7 +30,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let machine = system::machine()?;
-        let mut repos = if self.all { sync::rendered_repos(&machine)? } else { Vec::new() };
+        let mut repos = if self.all {
+            sync::rendered_repos(&machine).iter().filter_map(|root| Repo::at(root)).collect()
+        } else {
+            Vec::new()
+        };
         repos.extend(machine.repo_around(&self.repo.dir()?).filter(|here| !repos.contains(here)));
 
         let harnesses = self.harnesses.named_or(|_| true);

@@ -13,7 +13,7 @@ const SHOWN_BY_DEFAULT: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only calls that were denied, or would have been without observe mode
+    /// Only calls that were denied or held for approval, or would have been without observe mode
     #[arg(long)]
     denied: bool,
     /// How many of the latest to show [default: 50, or all with --json]
@@ -28,7 +28,9 @@ impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let mut entries = log::read(&system::machine()?)?;
         entries.retain(|entry| {
-            !self.denied || entry.observed.unwrap_or(entry.decision) == Decision::Deny
+            !self.denied
+                || entry.held_as.is_some()
+                || entry.observed.unwrap_or(entry.decision) == Decision::Deny
         });
         let limit = self.limit.unwrap_or(if self.json { usize::MAX } else { SHOWN_BY_DEFAULT });
         let latest = &entries[entries.len().saturating_sub(limit)..];
@@ -63,6 +65,9 @@ fn line(entry: &Entry, zone: &TimeZone) -> String {
     };
     let why = match entry.observed {
         Some(observed) => format!("  [would {observed}: {}]", entry.rules.join(", ")),
+        None if let Some(id) = &entry.held_as => {
+            format!("  [{}; tempa approve {id}]", entry.rules.join(", "))
+        }
         None if entry.rules.is_empty() => String::new(),
         None => format!("  [{}]", entry.rules.join(", ")),
     };

@@ -95,6 +95,12 @@ pub fn print(synced: &Synced, dry_run: bool) {
         changes::print(own(), dry_run);
         rendered.notes.iter().for_each(|note| say!("  note: {note}"));
     }
+    if let shown @ [first, ..] = &synced.shown_by_git()[..] {
+        warn!(
+            "A `!` line in a .gitignore makes git show {} of Tempa's, such as {first}. Add `tempa-*` to that .gitignore, so that nobody commits them.",
+            count(shown.len(), "file")
+        );
+    }
 }
 
 fn print_json(synced: &Synced, dry_run: bool) {

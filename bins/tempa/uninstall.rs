@@ -25,12 +25,18 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let machine = system::machine()?;
-        if !machine.tempa_home.exists() && !self.json {
+        let dir = std::env::current_dir().unwrap_or_default();
+        let planned = uninstall::uninstall(&machine, &dir, true)?;
+        if !machine.tempa_home.exists()
+            && planned.repos.is_empty()
+            && uninstall::remaining_hooks(&machine).is_empty()
+            && !self.json
+        {
             say!("Nothing of Tempa's is on this machine.");
             return Ok(ExitCode::SUCCESS);
         }
         if self.dry_run || !self.yes {
-            self.print(&machine, &uninstall::uninstall(&machine, true)?, true);
+            self.print(&machine, &planned, true);
             if self.dry_run {
                 return Ok(ExitCode::SUCCESS);
             }
@@ -41,7 +47,7 @@ impl Args {
                 ));
             }
         }
-        let done = uninstall::uninstall(&machine, false)?;
+        let done = uninstall::uninstall(&machine, &dir, false)?;
         self.print(&machine, &done, false);
         if !done.is_incomplete {
             return Ok(ExitCode::SUCCESS);
@@ -54,10 +60,7 @@ impl Args {
             .collect::<Vec<_>>()
             .join(", ");
         Err(Failure::new(
-            format!(
-                "not everything could be taken back, so {} stays",
-                machine.tempa_home.display()
-            ),
+            "not everything could be taken back, so Tempa's binary and records stay",
             fix + ", then run this again",
         ))
     }
@@ -70,13 +73,24 @@ impl Args {
                 .map(|(root, changes)| json!({"root": root.to_string_lossy(), "files": changes}))
                 .collect();
             let kept: Vec<_> = done.kept.iter().map(|path| path.to_string_lossy()).collect();
+            let gone: Vec<_> = done.gone.iter().map(|path| path.to_string_lossy()).collect();
+            let failed: Vec<_> = done.failed.iter().map(|(root, error)| json!({"root": root.to_string_lossy(), "error": error.to_string()})).collect();
             return output::json(
-                &json!({"dry_run": dry_run, "complete": !done.is_incomplete, "repos": repos, "settings": done.settings, "kept": kept}),
+                &json!({"dry_run": dry_run, "complete": !done.is_incomplete, "repos": repos, "gone": gone, "failed": failed, "settings": done.settings, "kept": kept}),
             );
         }
         for (root, changes) in &done.repos {
             say!("{}:", root.display());
             changes::print(changes, dry_run);
+        }
+        for (root, error) in &done.failed {
+            say!("{}:\n  skipped: {error}", root.display());
+        }
+        for root in &done.gone {
+            say!(
+                "{}:\n  no longer there; if you moved it, run `tempa clean --all` in its new place",
+                root.display()
+            );
         }
         say!("This machine:");
         changes::print(&done.settings, dry_run);

@@ -48,8 +48,67 @@ enum State {
 
 pub(super) enum Standing {
     Approved,
-    /// With what the agent should tell the developer.
-    Waiting(String),
+    /// `how` is what the agent should tell the developer.
+    Waiting {
+        id: String,
+        how: String,
+    },
+}
+
+impl Request {
+    fn of(call: &ToolCall) -> Self {
+        // Where the summary says it all, other arguments, such as a description, may change between tries.
+        let text = match call.action {
+            Action::Shell { .. } | Action::Read { .. } | Action::Fetch { .. } => {
+                call.action.summary().into_owned()
+            }
+            Action::Write { .. } | Action::Mcp { .. } | Action::Other { .. } => {
+                format!("{} {} {}", call.tool_name, call.action.summary(), call.parameters)
+            }
+        };
+        let fingerprint = Digest::of_all([
+            call.action.kind().as_bytes(),
+            text.as_bytes(),
+            call.cwd.as_os_str().as_encoded_bytes(),
+        ]);
+        Self {
+            version: Version,
+            fingerprint,
+            tool: call.tool_name.clone(),
+            call: text,
+            cwd: call.cwd.clone(),
+            reason: String::new(),
+            state: State::Waiting,
+        }
+    }
+
+    fn id(&self) -> String {
+        self.fingerprint.short()[..ID_LENGTH].to_owned()
+    }
+
+    /// What becomes of it when the call is made now.
+    fn next_state(&self, machine: &Machine, report: Option<&Report>) -> State {
+        // Also false when the clock has been set back.
+        let is_fresh =
+            |at: i64| (0..VALID_FOR.as_secs() as i64).contains(&(machine.now.as_second() - at));
+        let stored =
+            find(machine, &self.id()).ok().filter(|stored| stored.fingerprint == self.fingerprint);
+        match stored.map(|stored| stored.state) {
+            Some(State::Approved { at }) if is_fresh(at) => {
+                State::Used { at, by: Reports::first(report) }
+            }
+            Some(State::Used { at, mut by }) => {
+                let is_same_call = is_fresh(at) && report.is_some_and(|report| by.absorb(report));
+                if is_same_call { State::Used { at, by } } else { State::Waiting }
+            }
+            _ => State::Waiting,
+        }
+    }
+}
+
+/// Looks, and uses nothing up.
+pub(super) fn is_approved(machine: &Machine, call: &ToolCall, report: Option<&Report>) -> bool {
+    Request::of(call).next_state(machine, report) != State::Waiting
 }
 
 pub(super) fn redeem_or_request(
@@ -58,73 +117,22 @@ pub(super) fn redeem_or_request(
     report: Option<&Report>,
     verdict: &Verdict,
 ) -> Standing {
-    // Where the summary says it all, other arguments, such as a description, may change between tries.
-    let text = match call.action {
-        Action::Shell { .. } | Action::Read { .. } | Action::Fetch { .. } => {
-            call.action.summary().into_owned()
-        }
-        Action::Write { .. } | Action::Mcp { .. } | Action::Other { .. } => {
-            format!("{} {} {}", call.tool_name, call.action.summary(), call.parameters)
-        }
-    };
-    let fingerprint = Digest::of_all([
-        call.action.kind().as_bytes(),
-        text.as_bytes(),
-        call.cwd.as_os_str().as_encoded_bytes(),
-    ]);
-    let id = &fingerprint.short()[..ID_LENGTH];
-    let (tool, cwd, reason) =
-        (call.tool_name.clone(), call.cwd.clone(), mask::secrets(&verdict.reason()));
-    match redeem(
-        machine,
-        id,
-        Request {
-            version: Version,
-            fingerprint,
-            tool,
-            call: text,
-            cwd,
-            reason,
-            state: State::Waiting,
-        },
-        report,
-    ) {
-        Ok(true) => Standing::Approved,
-        Ok(false) => Standing::Waiting(format!(
+    let mut request = Request { reason: mask::secrets(&verdict.reason()), ..Request::of(call) };
+    let id = request.id();
+    let stored = Lock::hooks(machine).map_err(ClientError::from).and_then(|_lock| {
+        request.state = request.next_state(machine, report);
+        store::save(&path(machine, &id), &request)
+    });
+    let how = match stored {
+        Ok(()) if request.state != State::Waiting => return Standing::Approved,
+        Ok(()) => format!(
             "Ask the developer to run `tempa approve {id}` in their own terminal, then make exactly the same call again."
-        )),
-        Err(error) => Standing::Waiting(format!(
+        ),
+        Err(error) => format!(
             "Tempa could not record it for approval ({error}), so ask the developer to do it themselves."
-        )),
-    }
-}
-
-fn redeem(
-    machine: &Machine,
-    id: &str,
-    mut request: Request,
-    report: Option<&Report>,
-) -> Result<bool, ClientError> {
-    let _lock = Lock::hooks(machine)?;
-    // Also false when the clock has been set back.
-    let is_fresh =
-        |at: i64| (0..VALID_FOR.as_secs() as i64).contains(&(machine.now.as_second() - at));
-    request.state = match find(machine, id)
-        .ok()
-        .filter(|stored| stored.fingerprint == request.fingerprint)
-        .map(|stored| stored.state)
-    {
-        Some(State::Approved { at }) if is_fresh(at) => {
-            State::Used { at, by: Reports::first(report) }
-        }
-        Some(State::Used { at, mut by }) => {
-            let is_same_call = is_fresh(at) && report.is_some_and(|report| by.absorb(report));
-            if is_same_call { State::Used { at, by } } else { State::Waiting }
-        }
-        _ => State::Waiting,
+        ),
     };
-    store::save(&path(machine, id), &request)?;
-    Ok(request.state != State::Waiting)
+    Standing::Waiting { id, how }
 }
 
 pub fn find(machine: &Machine, id: &str) -> Result<Request, ClientError> {

@@ -5,7 +5,7 @@ use super::report::Report;
 use super::session::SessionFile;
 use super::{ClientError, Workspace, approvals, doctor, log, session_start};
 use crate::config::Decision;
-use crate::decide::{self, Action, Finding, Judge, Verdict};
+use crate::decide::{self, Action, Finding, Flags, Judge, Verdict};
 use crate::harness::{Answer, Event, Harness, ToolEvent};
 use crate::machine::Machine;
 use crate::publish::PublishError;
@@ -28,35 +28,50 @@ fn before_tool(machine: &Machine, harness: &dyn Harness, tool: &ToolEvent) -> An
     let file = SessionFile::open(machine, &call.session_id);
     let workspace =
         Workspace::for_call(machine, file.session.started_in.as_ref(), &tool.session_dir);
+    let is_prompted = || {
+        tool.may_prompt
+            && matches!(&call.action, Action::Shell { command, .. } if file.session.prompts_for(command))
+    };
+    let needs_approval = |verdict: &Verdict| {
+        verdict.decision() == Decision::Ask && !harness.about().can_ask && !is_prompted()
+    };
     let judge = |judge: &Judge<'_>| {
-        file.update(|session| session.judge(report.as_ref(), |flags| judge.before(call, flags)))
+        let on_flags = |flags: &Flags| {
+            let mut verdict = judge.before(call, flags);
+            if verdict.decision() == Decision::Deny
+                || (needs_approval(&verdict)
+                    && !approvals::is_approved(machine, call, report.as_ref()))
+            {
+                verdict.flags = verdict.flags_if_stopped.take();
+            }
+            verdict
+        };
+        file.update(|session| session.judge(report.as_ref(), on_flags))
     };
     let judged = Guard::open(machine).and_then(|guard| guard.judge(&workspace, judge));
     let mut verdict =
         judged.unwrap_or_else(|error| without_profile(machine, &workspace, tool, &error));
 
-    let is_prompted = || {
-        tool.may_prompt
-            && matches!(&call.action, Action::Shell { command, .. } if file.session.prompts_for(command))
-    };
+    let mut held_as = None;
     let mut answer = match verdict.decision() {
         Decision::Allow if !verdict.skips_prompt => Answer::default(),
-        Decision::Ask if !harness.about().can_ask && is_prompted() => Answer::default(),
-        Decision::Ask if !harness.about().can_ask => {
+        Decision::Ask if needs_approval(&verdict) => {
             match approvals::redeem_or_request(machine, call, report.as_ref(), &verdict) {
                 approvals::Standing::Approved => {
                     verdict.approve();
                     Answer::default()
                 }
-                approvals::Standing::Waiting(how) => {
+                approvals::Standing::Waiting { id, how } => {
+                    held_as = Some(id);
                     Answer::ruling(Decision::Deny, format!("{}\n{how}", verdict.message()))
                 }
             }
         }
+        Decision::Ask if !harness.about().can_ask => Answer::default(),
         decision => Answer::ruling(decision, verdict.message()),
     };
     if call.session_id != doctor::PROBE_SESSION {
-        log::record(machine, &workspace, call, report, &verdict);
+        log::record(machine, &workspace, call, report, &verdict, held_as);
     }
     answer.context = verdict.guidance();
     answer
@@ -103,9 +118,10 @@ fn without_profile(
 /// An error and its fix on one line, for a harness to show.
 pub(super) fn with_fix(error: &ClientError) -> String {
     match error {
-        ClientError::NoProfile | ClientError::DamagedState { .. } => {
-            format!("{error}. Fix: run `tempa init` in a terminal.")
-        }
+        ClientError::NoProfile => format!("{error}. Fix: run `tempa init` in a terminal."),
+        ClientError::DamagedState { .. } => format!(
+            "{error}. Fix: run `tempa init --config DIR` in a terminal, naming your config folder."
+        ),
         ClientError::Publish(PublishError::Invalid(_)) => {
             format!("{error}. Fix: run `tempa sync` to see each issue.")
         }

@@ -37,6 +37,9 @@ pub struct Entry {
     pub observed: Option<Decision>,
     pub rules: Vec<String>,
     pub reason: String,
+    /// The id under which an ask was turned down until a person approves it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_as: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     report: Option<Report>,
 }
@@ -48,6 +51,7 @@ pub(super) fn record(
     call: &ToolCall,
     report: Option<Report>,
     verdict: &Verdict,
+    held_as: Option<String>,
 ) {
     let observed = verdict.as_if_enforced();
     let explained = observed.as_ref().unwrap_or(verdict);
@@ -69,6 +73,7 @@ pub(super) fn record(
             .map(|rule| shortened(rule, str::to_owned))
             .collect(),
         reason: shortened(&explained.reason(), mask::secrets),
+        held_as,
         report,
     };
     let _ = append(machine, &entry);

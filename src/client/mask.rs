@@ -129,11 +129,19 @@ fn secret_at(
             position(text[word.start + option.len()..].trim_start_matches(' ')),
         ));
     }
-    if matches!(name, "-u" | "--user") {
-        let login = value_at(text, position(rest.trim_start_matches([' ', '='])));
+    if name == "--user" || (name.starts_with("-u") && (name == "-u" || rest.starts_with(':'))) {
+        let start = if name == "--user" { word.end } else { word.start + "-u".len() };
+        let login = value_at(text, position(text[start..].trim_start_matches([' ', '='])));
         let (user, password) = text[login.clone()].split_once(':')?;
-        return (password.parse::<u32>().is_err() && !user.contains('/'))
-            .then(|| login.start + user.len() + 1..login.end);
+        let are_ids = [user, password].iter().all(|id| id.parse::<u32>().is_ok());
+        return (!are_ids && !user.contains('/')).then(|| login.start + user.len() + 1..login.end);
+    }
+    if matches!(name, "echo" | "printf")
+        && rest.split([';', '&', '\n']).next()?.contains("--password-stdin")
+    {
+        let piped = rest[..rest.find('|')?].trim();
+        let start = position(rest.trim_start());
+        return (!piped.contains('$')).then_some(start..start + piped.len());
     }
     if name.eq_ignore_ascii_case("bearer") && rest.starts_with(' ') {
         return Some(value_at(text, word.end + 1));
@@ -161,8 +169,19 @@ fn secret_at(
         .iter()
         .find_map(|scheme| value.strip_prefix(scheme))
         .unwrap_or(value);
+    if ["authorization", "cookie"].iter().any(|header| lower.ends_with(header))
+        && rest.starts_with(':')
+        && !value.starts_with('$')
+    {
+        // A header's value has spaces and semicolons, and ends with the quotes around the header.
+        let quote = text[..word.start].chars().next_back().filter(|c| "'\"".contains(*c));
+        let length =
+            value.find(|c| c == '\n' || quote.map_or("'\"".contains(c), |quote| c == quote));
+        return Some(position(value)..position(value) + length.unwrap_or(value.len()));
+    }
+    // In single quotes, `$` starts no variable.
     Some(value_at(text, position(value)))
-        .filter(|value| !text[value.clone()].starts_with(['$', '-']))
+        .filter(|found| value.starts_with('\'') || !text[found.clone()].starts_with(['$', '-']))
 }
 
 /// A quoted value without its quotes, or a bare one.
@@ -226,6 +245,16 @@ mod tests {
                 r#"curl -d '{"password": "a b"}' -d "{\"token\":\"t\"}""#,
                 r#"curl -d '{"password": "***"}' -d "{\"token\":\"***\"}""#,
             ),
+            (
+                "curl -H 'Cookie: a=1; session=abc' -ume:123456 x",
+                "curl -H 'Cookie: ***' -ume:*** x",
+            ),
+            ("curl -H 'Authorization: ApiKey id=\"a\", key=b' x", "curl -H 'Authorization: ***' x"),
+            ("PASSWORD='$uper' run", "PASSWORD='***' run"),
+            (
+                "echo hunter2 | docker login --password-stdin",
+                "echo *** | docker login --password-stdin",
+            ),
             ("deploy --api-key abc --force", "deploy --api-key *** --force"),
             ("mysql -uroot -phunter2 app; mkdir -p out", "mysql -uroot -p*** app; mkdir -p out"),
             ("docker login -p hunter2 registry", "docker login -p *** registry"),
@@ -267,7 +296,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded(2048))]
 
         #[test]
-        fn any_text_can_be_masked(text in r#"(token|://|@|é|-u|-p|mysql|Bearer|-----BEGIN| PRIVATE KEY|-----|[ =:'"\\/\n]){0,12}"#) {
+        fn any_text_can_be_masked(text in r#"(token|Cookie|echo|--password-stdin|\||://|@|é|-u|-p|mysql|Bearer|-----BEGIN| PRIVATE KEY|-----|[ =:'"\\/\n]){0,12}"#) {
             prop_assert!(secrets(&text).len() <= 3 * text.len());
         }
     }

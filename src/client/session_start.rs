@@ -1,11 +1,12 @@
 //! Prepares a session: pins it to its repo, syncs, and makes sure that the standards reach the model.
 
 use super::session::{self, SessionFile};
+use super::source::Source;
 use super::sync::{self, Job, Synced};
 use super::{ClientError, Workspace, approvals, hook, log};
 use crate::config::Asset;
 use crate::files::Outcome;
-use crate::harness::{Answer, Harness, SessionStart};
+use crate::harness::{Answer, Content, Harness, SessionStart};
 use crate::machine::Machine;
 
 pub fn answer(machine: &Machine, harness: &'static dyn Harness, start: &SessionStart) -> Answer {
@@ -31,11 +32,20 @@ pub fn answer(machine: &Machine, harness: &'static dyn Harness, start: &SessionS
     log::note_session_start(machine, harness.about().id);
     session::prune(machine);
     approvals::prune(machine);
-    let prepared = synced.and_then(|synced| report(harness, &synced));
-    prepared.unwrap_or_else(|error| Answer {
+    synced.and_then(|synced| report(harness, &synced)).unwrap_or_else(|error| Answer {
+        context: cached_standards(machine, &workspace),
         notice: Some(format!("Tempa could not sync: {}", hook::with_fix(&error))),
         ..Answer::default()
     })
+}
+
+/// After a failed sync nothing is known about the files, so the model is told everything.
+fn cached_standards(machine: &Machine, workspace: &Workspace) -> Option<String> {
+    let bundle = Source::current(machine).and_then(|source| source.open(machine)).ok()?;
+    Content::of(&bundle.profile(workspace.repo.as_ref()).ok()?)
+        .ok()?
+        .standards_text(|_| true)
+        .ok()?
 }
 
 /// The harness read its rules before this hook ran, so only a file that the sync left as it was counts.
@@ -60,18 +70,35 @@ fn report(harness: &'static dyn Harness, synced: &Synced) -> Result<Answer, Clie
         else {
             return true;
         };
-        paths.iter().any(|path| match synced.outcome_at(path) {
-            Some(Outcome::Unchanged) => false,
-            Some(Outcome::Skipped { .. }) => !synced.holds_what_is_wanted(path),
-            Some(_) => !harness.about().reads_late_files,
-            None => true,
+        paths.iter().any(|path| {
+            synced.change_at(path).is_none_or(|change| match change.outcome {
+                Outcome::Unchanged => false,
+                Outcome::Skipped { .. } => !synced.holds_what_is_wanted(path),
+                // The harness read the file as it was before, which may have held this standard already.
+                _ => {
+                    !harness.about().reads_late_files
+                        && memchr::memmem::find(&change.replaced, standard.body.as_bytes())
+                            .is_none()
+                }
+            })
         })
     };
+    let stale = synced
+        .stale
+        .iter()
+        .map(|cause| format!("Tempa keeps to its last good profile: {}", hook::with_fix(cause)));
+    let restored = synced.changes.iter().filter_map(|change| match &change.outcome {
+        Outcome::Restored { edited_copy: Some(copy) } => Some(format!(
+            "Tempa restored {}. Your edited version is in {}.",
+            change.path,
+            copy.display()
+        )),
+        _ => None,
+    });
+    let notices: Vec<_> = stale.chain(restored).collect();
     Ok(Answer {
         context: synced.content.standards_text(misses_the_model)?,
-        notice: synced.stale.as_ref().map(|cause| {
-            format!("Tempa keeps to its last good profile: {}", hook::with_fix(cause))
-        }),
+        notice: (!notices.is_empty()).then(|| notices.join("\n")),
         rendered: synced.changes.iter().any(|change| change.outcome.writes()),
         ruling: None,
     })

@@ -19,6 +19,7 @@ use crate::profile::{Bundle, Claims, PublicKey, SigningKey};
 use crate::publish::{self, Checked};
 
 pub const KEY_FILE: &str = "local.key";
+const STARTER_DIR: &str = "local";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Source {
@@ -48,9 +49,16 @@ impl Source {
         config_dir: Option<&Path>,
     ) -> Result<(Self, Refreshed), ClientError> {
         let _lock = Lock::files(machine)?;
+        let is_starter = |dir: &Path| {
+            machine.tempa_home.canonicalize().is_ok_and(|home| dir == home.join(STARTER_DIR))
+        };
         let config_dir = match (config_dir, Self::current(machine)) {
             (Some(dir), _) => dir.to_owned(),
-            (None, Ok(source)) if source.config_dir.exists() => source.config_dir,
+            // A folder that is gone, as on an unmounted disk, must not be swapped for the starter.
+            (None, Ok(source)) if source.config_dir.exists() || !is_starter(&source.config_dir) => {
+                source.config_dir
+            }
+            (None, Err(error)) if !matches!(error, ClientError::NoProfile) => return Err(error),
             (None, _) => {
                 let dir = starter_dir(machine);
                 if !dir.join(TENANT_FILE).exists() {
@@ -115,7 +123,7 @@ impl Source {
             ..Claims::default()
         };
         let checked = Checked::new(&listing.read()?);
-        let key = signing_key(machine)?;
+        let key = if dry_run { SigningKey::generate()? } else { signing_key(machine)? };
         let bytes = checked.bundle(claims, &key)?;
         self.key = key.public();
         if !dry_run {
@@ -135,7 +143,7 @@ impl Source {
 }
 
 pub fn starter_dir(machine: &Machine) -> PathBuf {
-    machine.tempa_home.join("local")
+    machine.tempa_home.join(STARTER_DIR)
 }
 
 fn state_path(machine: &Machine) -> PathBuf {

@@ -40,11 +40,36 @@ impl Synced {
         self.rendered.iter().find(|(other, _)| *other == harness).map(|(_, rendered)| rendered)
     }
 
-    /// Changes go by real paths, so a path that leads through a link is looked up by where it ends.
-    pub(super) fn outcome_at(&self, path: &str) -> Option<&Outcome> {
-        let find = |path: &str| {
-            self.changes.iter().find(|change| change.path == path).map(|change| &change.outcome)
+    /// The new files that `git status` shows, because a `.gitignore` takes them back in with `!`.
+    pub fn shown_by_git(&self) -> Vec<&str> {
+        let created = || {
+            self.changes
+                .iter()
+                .filter(|change| {
+                    change.outcome == Outcome::Created && Path::new(&change.path).is_relative()
+                })
+                .map(|change| change.path.as_str())
         };
+        let has_exceptions = |repo: &&Repo| {
+            let folders: BTreeSet<_> =
+                created().filter_map(|path| path.split('/').next()).chain([""]).collect();
+            folders.iter().any(|folder| {
+                std::fs::read(repo.root.join(folder).join(".gitignore"))
+                    .is_ok_and(|bytes| bytes.contains(&b'!'))
+            })
+        };
+        let shown = self
+            .repo
+            .as_ref()
+            .filter(has_exceptions)
+            .and_then(|repo| repo.not_ignored(created()).ok())
+            .unwrap_or_default();
+        created().filter(|path| shown.contains(*path)).collect()
+    }
+
+    /// Changes go by real paths, so a path that leads through a link is looked up by where it ends.
+    pub(super) fn change_at(&self, path: &str) -> Option<&Change> {
+        let find = |path: &str| self.changes.iter().find(|change| change.path == path);
         let root = &self.repo.as_ref()?.root;
         find(path).or_else(|| {
             find(&disk::slashed(root.join(path).canonicalize().ok()?.strip_prefix(root).ok()?)?)
@@ -195,9 +220,9 @@ pub fn clean(
     Ok(plan.changes)
 }
 
-/// The repos that Tempa remembers rendering into, and that are still there.
-pub fn rendered_repos(machine: &Machine) -> Result<Vec<Repo>, ClientError> {
-    Ok(RenderedRepos::load(machine)?.repos.iter().filter_map(|root| Repo::at(root)).collect())
+/// The roots of the repos that Tempa remembers rendering into.
+pub fn rendered_repos(machine: &Machine) -> BTreeSet<PathBuf> {
+    RenderedRepos::load(machine).repos
 }
 
 pub(super) fn rendered_in(repo: &Repo) -> impl Iterator<Item = &'static dyn Harness> {
@@ -215,8 +240,9 @@ impl RenderedRepos {
         machine.tempa_home.join("rendered-repos.json")
     }
 
-    fn load(machine: &Machine) -> Result<Self, ClientError> {
-        Ok(store::load(&Self::path(machine))?.unwrap_or_default())
+    /// A damaged list stops no sync, and each repo joins the new one at its next.
+    fn load(machine: &Machine) -> Self {
+        store::load(&Self::path(machine)).ok().flatten().unwrap_or_default()
     }
 
     /// `change` says whether it changed anything.
@@ -224,7 +250,7 @@ impl RenderedRepos {
         machine: &Machine,
         change: impl FnOnce(&mut BTreeSet<PathBuf>) -> bool,
     ) -> Result<(), ClientError> {
-        let mut list = Self::load(machine)?;
+        let mut list = Self::load(machine);
         if change(&mut list.repos) { store::save(&Self::path(machine), &list) } else { Ok(()) }
     }
 }

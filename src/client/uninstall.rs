@@ -1,14 +1,17 @@
 //! Takes back everything that Tempa put on this machine, and nothing that a person made.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::source::{self, KEY_FILE};
 use super::store::Lock;
 use super::{ClientError, connect, sync};
 use crate::config::starter;
+use crate::decide::HookFile;
 use crate::disk::{self, AtPath};
 use crate::files::{Change, Outcome, Plan, Request, Scope, Skip};
+use crate::git::Repo;
 use crate::harness;
 use crate::machine::Machine;
 
@@ -31,6 +34,9 @@ const OWN_ENTRIES: [&str; 12] = [
 #[derive(Default)]
 pub struct Uninstalled {
     pub repos: Vec<(PathBuf, Vec<Change>)>,
+    pub failed: Vec<(PathBuf, ClientError)>,
+    /// Repos that were moved or deleted since Tempa rendered into them.
+    pub gone: Vec<PathBuf>,
     pub settings: Vec<Change>,
     /// What a person made or edited inside Tempa's folder.
     pub kept: Vec<PathBuf>,
@@ -39,16 +45,24 @@ pub struct Uninstalled {
 }
 
 /// Hooks go before the binary: one whose binary is missing blocks every call in some harnesses.
-pub fn uninstall(machine: &Machine, dry_run: bool) -> Result<Uninstalled, ClientError> {
+/// The repo around `dir` is cleaned too, even if it was moved there or Tempa has forgotten it.
+pub fn uninstall(machine: &Machine, dir: &Path, dry_run: bool) -> Result<Uninstalled, ClientError> {
     let mut done = Uninstalled::default();
-    if !machine.tempa_home.exists() {
-        return Ok(done);
-    }
-    for repo in sync::rendered_repos(machine)? {
-        done.repos.push((repo.root.clone(), sync::clean(machine, &repo, &harness::ALL, dry_run)?));
+    let here = machine.repo_around(dir).filter(|repo| sync::rendered_in(repo).next().is_some());
+    for root in sync::rendered_repos(machine)
+        .into_iter()
+        .chain(here.map(|repo| repo.root))
+        .collect::<BTreeSet<_>>()
+    {
+        match Repo::at(&root).map(|repo| sync::clean(machine, &repo, &harness::ALL, dry_run)) {
+            Some(Ok(changes)) => done.repos.push((root, changes)),
+            Some(Err(error)) => done.failed.push((root, error)),
+            None => done.gone.push(root),
+        }
     }
 
-    let lock = (!dry_run).then(|| Lock::files(machine)).transpose()?;
+    let lock =
+        (!dry_run && machine.tempa_home.exists()).then(|| Lock::files(machine)).transpose()?;
     let manifests = connect::manifests_dir(machine);
     let owners =
         harness::ALL.into_iter().flat_map(|harness| [harness.owner(), harness.rules_owner()]);
@@ -59,8 +73,12 @@ pub fn uninstall(machine: &Machine, dry_run: bool) -> Result<Uninstalled, Client
     )?;
     let is_stuck =
         |change: &Change| matches!(change.outcome, Outcome::Skipped { reason: Skip::Unusable(_) });
-    done.is_incomplete =
-        plan.changes.iter().chain(done.repos.iter().flat_map(|(_, changes)| changes)).any(is_stuck);
+    done.is_incomplete = !done.failed.is_empty()
+        || plan
+            .changes
+            .iter()
+            .chain(done.repos.iter().flat_map(|(_, changes)| changes))
+            .any(is_stuck);
     let config = source::starter_dir(machine);
     done.kept = [config.clone(), manifests.join("tempa-edited")]
         .into_iter()
@@ -77,24 +95,18 @@ pub fn uninstall(machine: &Machine, dry_run: bool) -> Result<Uninstalled, Client
     Ok(done)
 }
 
-/// The settings files that still call the binary in Tempa's own folder, through an entry that someone edited.
+/// The user's settings files that still call Tempa, through entries that it has no record of or cannot take out.
 pub fn remaining_hooks(machine: &Machine) -> Vec<PathBuf> {
-    let binary = machine.tempa_home.join("bin");
-    let files = harness::ALL
-        .into_iter()
-        .flat_map(|harness| harness.hook_files(machine))
-        .filter(|file| file.path.has_root() && binary.exists());
-    let calls_tempa = |text: &str| {
-        text.contains("--harness")
-            && text.contains("bin/tempa")
-            && machine
-                .tempa_home
-                .file_name()
-                .is_some_and(|name| text.contains(&*name.to_string_lossy()))
+    let files = harness::ALL.into_iter().flat_map(|harness| harness.hook_files(machine));
+    let calls_tempa = |file: &HookFile| {
+        fs::read_to_string(&file.path).is_ok_and(|text| {
+            (file.inspect)(&text)
+                .map_or(text.contains("--harness"), |state| !state.entries.is_empty())
+        })
     };
     files
+        .filter(|file| file.path.starts_with(&machine.home) && calls_tempa(file))
         .map(|file| file.path)
-        .filter(|path| fs::read_to_string(path).is_ok_and(|text| calls_tempa(&text)))
         .collect()
 }
 

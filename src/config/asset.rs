@@ -80,6 +80,14 @@ impl Asset {
         let source = folder.text(&path, issues)?;
         let (frontmatter, body) =
             split_frontmatter(&source).map_err(|issue| issues.push(issue)).ok()?;
+        if body.trim().is_empty() {
+            issues.push(Issue::warning(
+                Location::start_of(&path),
+                format!("this {} has no text", kind.noun()),
+                "write it, or remove the file",
+            ));
+        }
+        issues.extend(private_key_in(&path, body.as_bytes()));
         let mut files = Vec::new();
         if kind == AssetKind::Skill {
             let prefix = path.trim_end_matches("SKILL.md");
@@ -91,6 +99,7 @@ impl Asset {
                 } else {
                     file.bytes.clone()
                 };
+                issues.extend(private_key_in(file_path, &bytes));
                 files.push(AssetFile {
                     path: file_path[prefix.len()..].to_owned(),
                     bytes,
@@ -122,6 +131,24 @@ impl Asset {
             .unwrap_or(&self.name);
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
+}
+
+/// A header with a line of Base64 after it, since a standard may well show the header alone.
+fn private_key_in(path: &str, bytes: &[u8]) -> Option<Issue> {
+    const HEADER_END: &[u8] = b"PRIVATE KEY-----";
+    let has_body = |at: usize| {
+        let body = bytes[at + HEADER_END.len()..].trim_ascii_start();
+        body.get(..40).is_some_and(|start| {
+            start.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte))
+        })
+    };
+    memchr::memmem::find_iter(bytes, HEADER_END).any(has_body).then(|| {
+        Issue::error(
+            Location::start_of(path),
+            "this holds a private key, which would be copied into every repo",
+            "remove the key, and replace it if it was ever committed",
+        )
+    })
 }
 
 fn split_frontmatter(source: &SourceFile) -> Result<(Map<String, Json>, &str), Issue> {

@@ -3,7 +3,7 @@
 use jiff::{Span, SpanRelativeTo};
 
 use super::shape::Shape;
-use super::{PermissionRule, RepoKey};
+use super::{RepoKey, permission};
 
 /// Leaves room for the `tempa-` prefix within the 64 characters that a skill's name may have.
 const MAX_NAME_LENGTH: usize = 58;
@@ -19,21 +19,9 @@ pub const DURATION: Shape = Shape::Format {
     },
 };
 
-pub const REPO: Shape = Shape::Format {
-    noun: "a repo's address",
-    check: |text| {
-        match RepoKey::from_remote(text) {
-        Some(_) if text.contains('*') => Err("list each repo: wildcards are not matched".into()),
-        Some(key) if key.as_str().split('/').count() > 2 || key.as_str().contains('.') || text.contains(':') => Ok(()),
-        _ => Err("write the host and the path, such as `github.com/your-org/api`, or paste the remote's URL".into()),
-    }
-    },
-};
+pub const REPO: Shape = Shape::Format { noun: "a repo's address", check: check_repo };
 
-pub const PERMISSION: Shape = Shape::Format {
-    noun: "a permission rule",
-    check: |text| PermissionRule::parse(text).map(drop),
-};
+pub const PERMISSION: Shape = Shape::Format { noun: "a permission rule", check: permission::check };
 
 pub const URL: Shape = Shape::Format {
     noun: "a web address",
@@ -87,6 +75,30 @@ pub fn check_name(text: &str) -> Result<(), String> {
             "use up to {MAX_NAME_LENGTH} ASCII letters, digits, `-`, `_` and `.`, starting with a letter or digit"
         ))
     }
+}
+
+fn check_repo(text: &str) -> Result<(), String> {
+    let key = RepoKey::from_remote(text);
+    let segments: Vec<_> = key.iter().flat_map(|key| key.as_str().split('/')).collect();
+    let fix = match segments[..] {
+        _ if text.contains('*') => "list each repo: wildcards are not matched",
+        ["github.com" | "gitlab.com" | "bitbucket.org", _] => {
+            "list each repo: an organisation is not matched"
+        }
+        ["github.com", _, _, _, ..] => {
+            "end it after the repo's name: a branch or a folder is not matched"
+        }
+        [_, ref path @ ..] if path.contains(&"-") => {
+            "end it after the repo's name: a branch or a folder is not matched"
+        }
+        [host, ref path @ ..] if path.len() > 1 || host.contains('.') || text.contains(':') => {
+            return Ok(());
+        }
+        _ => {
+            "write the host and the path, such as `github.com/your-org/api`, or paste the remote's URL"
+        }
+    };
+    Err(fix.into())
 }
 
 fn check_version(text: &str) -> Result<(), String> {

@@ -88,6 +88,29 @@ impl<'a> PermissionRule<'a> {
     }
 }
 
+/// Refuses a pattern that no call could ever match, since its author relies on it.
+pub fn check(text: &str) -> Result<(), String> {
+    const SYSTEM_FOLDERS: [&str; 8] =
+        ["/etc/", "/home/", "/Users/", "/root/", "/usr/", "/var/", "/tmp/", "/opt/"];
+    match PermissionRule::parse(text)? {
+        PermissionRule::Shell(Some(pattern)) if pattern.split_whitespace().any(|word| ["|", "||", "&&", ";", ">", ">>"].contains(&word)) => {
+            Err("a rule matches one simple command at a time: write one for each command, or a Rego rule for the combination".into())
+        }
+        PermissionRule::Read(Some(pattern)) | PermissionRule::Write(Some(pattern)) => {
+            if pattern.starts_with('$') {
+                Err("variables are not filled in: write `~/` for the home folder, or `./` for the workspace".into())
+            } else if SYSTEM_FOLDERS.iter().any(|folder| pattern.starts_with(folder)) {
+                Err(format!("one `/` starts at the workspace: write `/{pattern}` for the system's folder, or `.{pattern}` for the repo's"))
+            } else if [['[', ']'], ['{', '}']].iter().any(|[open, close]| pattern.matches(*open).count() != pattern.matches(*close).count()) {
+                Err("close the bracket in its pattern".into())
+            } else {
+                Ok(())
+            }
+        }
+        _ => Ok(()),
+    }
+}
+
 /// A shell rule's pattern, as far as plain words can say it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommandWords<'a> {

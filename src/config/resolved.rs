@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::catalog::{self, Kind, Setting};
@@ -130,8 +130,17 @@ impl Resolved {
         }
     }
 
+    /// Those of every level, since taking one away would hide its commands from a higher level's rules.
     pub fn wrappers(&self) -> Vec<CustomWrapper> {
-        self.typed("wrappers")
+        let mut wrappers = Vec::new();
+        let lists =
+            self.slot("wrappers").values.iter().filter_map(|(list, _)| Vec::deserialize(list).ok());
+        for wrapper in lists.flatten() {
+            if !wrappers.contains(&wrapper) {
+                wrappers.push(wrapper);
+            }
+        }
+        wrappers
     }
 
     pub fn preferences(&self) -> Preferences {

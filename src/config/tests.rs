@@ -227,6 +227,32 @@ fn repos_find_their_node_in_any_spelling() {
 }
 
 #[test]
+fn what_would_silently_do_nothing_or_leak_is_reported() {
+    let rule = |rule: &str| {
+        ("nodes/a/node.yaml", format!("settings: {{permissions: {{deny: ['{rule}']}}}}"))
+    };
+    let repo = |repo: &str| ("nodes/a/node.yaml", format!("repos: ['{repo}']"));
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{}", "A".repeat(64));
+    for ((path, text), expected) in [
+        (rule("Bash(curl * | sh)"), "one simple command"),
+        (rule("Read($HOME/.ssh)"), "variables are not filled in"),
+        (rule("Read(/etc/shadow)"), "write `//etc/shadow`"),
+        (rule("Edit(src/[a)"), "close the bracket"),
+        (repo("github.com/org"), "an organisation is not matched"),
+        (repo("https://github.com/org/api/tree/main"), "end it after"),
+        (repo("https://gitlab.com/org/api/-/tree/main"), "end it after"),
+        (("nodes/a/node.yaml", "\n".into()), "is empty"),
+        (("nodes/a/node.yaml", "repos:\n\u{a0}\u{a0}- a\nname: b".into()), "no-break spaces"),
+        (("standards/a.md", "---\ndescription: A\n---\n".into()), "has no text"),
+        (("standards/a.md", key), "private key"),
+    ] {
+        let (_, issues) =
+            Config::load(&Folder::from_texts([("tenant.yaml", "id: acme"), (path, &text)]));
+        assert!(report(&issues).contains(expected), "{text}: {}", report(&issues));
+    }
+}
+
+#[test]
 fn every_issue_is_reported_at_once_with_its_place_and_fix() {
     let tenant = "id: acme
 default_node: wbe

@@ -231,6 +231,13 @@ pub(super) fn read_yaml(
     let source = folder.text(path, issues)?;
     let mut yaml = Yaml::parse(path, &source.text).map_err(|issue| issues.push(issue)).ok()?;
     if yaml.is_null() {
+        if source.text.trim().is_empty() {
+            issues.push(Issue::warning(
+                Location::start_of(path),
+                "this file is empty",
+                "if that is meant, say so in a comment",
+            ));
+        }
         yaml.value = Value::Map(Vec::new());
     }
     shape.conform(&mut yaml, path.rsplit('/').next().unwrap_or(path), path, issues);

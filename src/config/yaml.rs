@@ -42,6 +42,8 @@ impl Yaml {
                 "keep one of the two"
             } else if text.lines().nth(line as usize - 1).is_some_and(|line| line.starts_with('\t')) {
                 "indent with spaces, not tabs"
+            } else if text.contains('\u{a0}') {
+                "replace its no-break spaces, which come with pasted text, by plain ones"
             } else {
                 "check the indentation and brackets, and quote any value that holds `: ` or starts with `*`, `[` or `{`"
             };

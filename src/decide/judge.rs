@@ -43,10 +43,12 @@ impl Judge<'_> {
         for (index, subject) in input.subjects.iter().enumerate() {
             let mut found = permissions::check(&guardrails.permissions, call, subject, self.places);
             policies.evaluate(&documents.of(subject), !subject.part.allows_cancelled, &mut found);
-            all_allowed &= found
-                .iter()
-                .any(|finding| !finding.observed && finding.decision == Decision::Allow);
-            found.extend(self.by_default(call, Some(subject), &found));
+            if !subject.needs_no_allow {
+                all_allowed &= found
+                    .iter()
+                    .any(|finding| !finding.observed && finding.decision == Decision::Allow);
+                found.extend(self.by_default(call, Some(subject), &found));
+            }
             findings
                 .extend(found.into_iter().map(|finding| Finding { part: Some(index), ..finding }));
         }
@@ -121,7 +123,10 @@ impl Judge<'_> {
                 staged(
                     "mcp-allowlist",
                     guardrails.external_mcp,
-                    &format!("The MCP server `{server}` is not one that your company allows."),
+                    &match server.as_str() {
+                        "" => "Tempa cannot tell which MCP server this is, and your company allows only some.".to_owned(),
+                        _ => format!("The MCP server `{server}` is not one that your company allows."),
+                    },
                 )
             }
             _ => Vec::new(),

@@ -1,5 +1,7 @@
 //! Matches a profile's `permissions` rules, the same way in every harness.
 
+use std::path::Path;
+
 use super::call::real_path;
 use super::input::{Subject, TouchedPath};
 use super::{Action, Finding, Places, ToolCall};
@@ -60,7 +62,8 @@ fn matches(rule: PermissionRule<'_>, call: &ToolCall, subject: &Subject, places:
             PermissionRule::Mcp { server: wanted_server, tool: wanted_tool },
             Action::Mcp { server, tool },
         ) => {
-            wildcard(wanted_server, server)
+            // Where a harness does not say which server it is, the tool's name must do.
+            (wildcard(wanted_server, server) || (server.is_empty() && wanted_tool.is_some()))
                 && wanted_tool.is_none_or(|wanted| wildcard(wanted, tool))
         }
         (PermissionRule::Tool { name, argument }, _) => {
@@ -70,7 +73,9 @@ fn matches(rule: PermissionRule<'_>, call: &ToolCall, subject: &Subject, places:
                 .into_iter()
                 .flatten()
                 .filter_map(|(_, value)| value.as_str());
-            name.eq_ignore_ascii_case(&call.tool_name.replace('_', ""))
+            let is_subagent = |name: &str| ["Agent", "Task"].contains(&name);
+            (name.eq_ignore_ascii_case(&call.tool_name.replace('_', ""))
+                || (is_subagent(name) && is_subagent(&call.tool_name)))
                 && argument.is_none_or(|wanted| values.any(|value| wildcard(wanted, value)))
         }
         _ => false,
@@ -125,7 +130,12 @@ fn path_matches(pattern: &str, touched: &TouchedPath, places: &Places) -> bool {
         (Some(rest), _) => (Some(String::new()), rest.to_owned()),
         (_, Some(rest)) => (folder(&places.home), rest.to_owned()),
         _ if !pattern.contains('/') || pattern.starts_with("**/") => {
-            (Some(String::new()), format!("**/{pattern}"))
+            // The folders above the workspace are not the project's: `build` must not match all of ~/build/app.
+            let is_around = |root: &String| Path::new(&touched.path).starts_with(root);
+            (
+                folder(&places.workspace).filter(is_around).or(Some(String::new())),
+                format!("**/{pattern}"),
+            )
         }
         _ => (
             folder(&places.workspace),
@@ -135,6 +145,16 @@ fn path_matches(pattern: &str, touched: &TouchedPath, places: &Places) -> bool {
     let Some(base) = base else { return false };
     // What names a folder covers all that is in it.
     let whole = glob.strip_suffix("/**").unwrap_or(&glob);
+    if touched.recursive && touched.access == Access::Delete {
+        let literal = whole
+            .split('/')
+            .take_while(|name| !name.contains(['*', '?', '[', '{']))
+            .collect::<Vec<_>>()
+            .join("/");
+        if !literal.is_empty() && touched.reach(Path::new(&format!("{base}/{literal}"))).above {
+            return true;
+        }
+    }
     let Some(path) = touched
         .path
         .strip_prefix(&base)

@@ -31,6 +31,8 @@ struct Loaded<'a> {
 #[derive(Default)]
 struct Results<'a> {
     set_flags: Vec<(&'a str, Flag)>,
+    /// Those of them that a deny sets.
+    set_by_denies: Vec<(&'a str, Flag)>,
     advice: Vec<String>,
 }
 
@@ -93,6 +95,7 @@ impl<'a> Policies<'a> {
         Verdict {
             advice: self.results.advice,
             flags: self.flags.after(calls, self.results.set_flags, self.now),
+            flags_if_stopped: self.flags.after(calls, self.results.set_by_denies, self.now),
             ..Verdict::default()
         }
     }
@@ -107,7 +110,11 @@ impl<'a> Results<'a> {
         found: &mut Vec<Finding>,
     ) {
         for fired in outcome.decisions {
-            self.set_flags.extend(fired.flags.into_iter().map(|flag| (bundle.name.as_str(), flag)));
+            let flags = fired.flags.into_iter().map(|flag| (bundle.name.as_str(), flag));
+            if fired.action == Some(Decision::Deny) {
+                self.set_by_denies.extend(flags.clone());
+            }
+            self.set_flags.extend(flags);
             let Some(decision) = fired.action.filter(|decision| {
                 *decision > Decision::Allow || (allows_count && bundle.lifts_default)
             }) else {

@@ -144,6 +144,15 @@ fn an_expired_profile_keeps_its_denies_and_asks_for_the_rest() {
     expiring(3600, "when_expired: {value: keep}").assert(&[("fine", Allow), ("danger", Deny)]);
 }
 
+#[test]
+fn a_wrapper_shows_more_and_hides_nothing() {
+    let team = Team::new(
+        "policies: {bundles: [p]}, default_decision: {value: ask}, wrappers: {value: [{program: inside, runner: false}]}",
+        "wrappers: {value: [{program: danger}]}",
+    );
+    team.assert(&[("inside danger", Deny), ("danger fine", Deny)]);
+}
+
 fn denying(rule: &str) -> Team {
     Team::new(&format!("permissions: {{deny: [{}]}}", json!(rule)), "")
 }
@@ -182,6 +191,12 @@ fn shell_permissions_match_commands_and_not_text() {
             &["cat src/secrets/a", "echo x > secrets/a"],
         ),
         ("Edit(*.lock)", &["rm web/yarn.lock", "echo > Cargo.lock"], &["cat Cargo.lock"]),
+        (
+            "Edit(infra/prod/**)",
+            &["rm -r infra", "mv infra old"],
+            &["rm -r infra/dev", "cp -r infra old"],
+        ),
+        ("Edit(dev)", &["touch dev/a", "touch /dev/a"], &["touch a"]),
         ("Write(~/.bashrc)", &["echo x >> ../.bashrc"], &["echo x >> .bashrc"]),
         ("Read(//opt/keys)", &["cat /opt/keys/a"], &["cat /opt/keys2", "cat opt/keys"]),
     ] {
@@ -204,6 +219,7 @@ fn permissions_cover_the_other_tools() {
             fetch("https://example.com@notexample.com/example.com"),
         ),
         ("mcp__github", mcp("github", "x"), mcp("github2", "x")),
+        ("mcp__github__delete_repo", mcp("", "delete_repo"), mcp("", "get_repo")),
         ("mcp__github__delete_*", mcp("github", "delete_repo"), mcp("github", "get_repo")),
     ] {
         let team = denying(rule);

@@ -18,6 +18,8 @@ pub struct Verdict {
     pub advice: Vec<String>,
     /// The session's flags after this call, if it changes them.
     pub flags: Option<Flags>,
+    /// The same if the call does not run. Only a deny sets flags then: stopped tests did not pass.
+    pub flags_if_stopped: Option<Flags>,
     pub help_url: Option<String>,
 }
 
@@ -91,7 +93,8 @@ impl Verdict {
         }
         match self.decision() {
             _ if !reasons.is_empty() => reasons.join(" "),
-            Decision::Allow => "No rule objects.".into(),
+            Decision::Allow if self.deciding().is_empty() => "No rule objects.".into(),
+            Decision::Allow => "A rule allows this.".into(),
             Decision::Ask => "A rule wants a person to confirm this.".into(),
             Decision::Deny => "A rule forbids this.".into(),
         }

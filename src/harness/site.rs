@@ -9,6 +9,7 @@ use std::path::Path;
 
 use super::templates::MARK;
 use super::{ALL, Content, Harness, RenderError, Rendered};
+use crate::disk;
 use crate::machine::Machine;
 
 /// What one harness sees of the repo and of the others while it renders.
@@ -39,11 +40,11 @@ impl<'a> Site<'a> {
     /// The text of someone else's file at `path`. A link always is someone else's.
     pub fn foreign(&self, path: &str) -> Option<String> {
         let full = self.root.join(path);
-        let is_file = fs::symlink_metadata(&full).ok()?.is_file();
-        let bytes = if is_file || full.is_file() {
-            fs::read(&full).unwrap_or_default()
-        } else {
-            Vec::new()
+        let metadata = fs::symlink_metadata(&full).ok()?;
+        let is_file = metadata.is_file();
+        let bytes = match is_file {
+            true => disk::read_sized(&full, &metadata).unwrap_or_default(),
+            false => full.is_file().then(|| fs::read(&full).ok()).flatten().unwrap_or_default(),
         };
         let is_ours = is_file && memchr::memmem::find(&bytes, MARK.as_bytes()).is_some();
         (!is_ours).then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned())

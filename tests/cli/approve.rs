@@ -119,3 +119,34 @@ fn a_plain_command_is_left_to_a_prompt_rule_that_the_harness_has_loaded() {
         }
     }
 }
+
+#[test]
+fn a_call_that_does_not_run_sets_no_flags_and_shows_among_the_denied() {
+    let rules = r#"package p
+
+decisions contains {"action": "ask", "flags": [{"name": "tested"}]} if input.call.program == "slow-tests"
+
+decisions contains {"flags": [{"name": "tested"}]} if input.call.program == "tests"
+
+decisions contains {"action": "deny"} if input.call.program == "danger"
+
+decisions contains {"action": "deny"} if {
+	input.call.program == "ship"
+	not input.session_flags.tested
+}
+"#;
+    let laptop = Laptop::with_config(USES_POLICY, &[(POLICY.0, rules)]);
+    let call = |command: &str| send(&laptop, "codex", shell_call(&laptop, "codex", command));
+    call("tests && danger");
+    let held = call("slow-tests");
+    assert!(is_denied(&call("ship")));
+    assert!(
+        laptop
+            .tempa(&["log", "--denied"])
+            .stdout
+            .contains(&format!("tempa approve {}", approval_id(&held)))
+    );
+
+    approve(&laptop, &held);
+    assert!(!is_denied(&call("slow-tests")) && !is_denied(&call("ship")));
+}

@@ -90,6 +90,22 @@ fn standards_that_have_no_file_reach_the_model_as_context() {
 }
 
 #[test]
+fn a_session_start_tells_of_an_edit_that_it_undid_and_survives_a_failed_sync() {
+    let laptop = Laptop::with_config(
+        "standards: {add: [naming]}",
+        &[("standards/naming.md", "Name things well.")],
+    );
+    laptop.write(".claude/rules/tempa-naming.md", "Mine");
+    assert!(start_session(&laptop).stdout.contains("Your edited version is in"));
+    laptop.write(".git/index", "broken");
+    let run = start_session(&laptop);
+    assert!(
+        run.stdout.contains("could not sync") && run.stdout.contains("Name things well."),
+        "{run}"
+    );
+}
+
+#[test]
 fn a_session_keeps_the_repo_that_it_started_in() {
     let team = (
         "nodes/strict/node.yaml",

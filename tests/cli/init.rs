@@ -120,3 +120,14 @@ fn a_config_with_errors_changes_nothing() {
     assert_eq!(laptop.tempa(&["init", "--config", "../nowhere"]).code, 2);
     assert_eq!(laptop.snapshot("~/"), before);
 }
+
+#[test]
+fn a_config_that_is_out_of_reach_is_never_swapped_for_the_starter() {
+    let laptop = Laptop::with_config("", &[]);
+    std::fs::rename(laptop.path("~/config"), laptop.path("~/unmounted")).unwrap();
+    assert!(laptop.tempa(&["init"]).stderr.contains("~/config"));
+    laptop.write("~/.tempa/source.json", "{");
+    assert!(laptop.tempa(&["init"]).stderr.contains("tempa init --config DIR"));
+    assert!(!laptop.path("~/.tempa/local").exists());
+    laptop.tempa(&["init", "--config", "../unmounted"]).success();
+}

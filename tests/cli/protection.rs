@@ -59,6 +59,12 @@ fn commands_that_would_switch_tempa_off_are_denied() {
             "echo '{\"disableAllHooks\": true}' > .claude/settings.local.json",
             "claude -p go --settings '{\"disableAllHooks\":true}'",
             "claude --bare -p go",
+            "claude --setting-sources=project -p go",
+            "CLAUDE_CONFIG_DIR=/tmp/none claude -p go",
+            "export TEMPA_HOME=/tmp/none; codex exec go",
+            "cargo uninstall tempa",
+            "tar -xf dotfiles.tar -C ~/.claude",
+            "tempa-admin config bundle ~/config --out ~/.tempa/cache/local.bundle",
             "claude plugin disable tempa@acme",
         ],
     );
@@ -86,7 +92,9 @@ fn everything_else_near_tempa_passes() {
             "cp notes.md ~/.claude/",
             "cp notes.md ~",
             "rm -rf ~/.tempa-notes ~/*.log .claude",
-            "claude -p 'explain --bare'",
+            "claude -p 'explain --bare' --setting-sources user,project",
+            "TEMPA_HOME=/tmp/trial tempa log",
+            "cargo remove tempa",
         ],
     );
 }
@@ -128,6 +136,11 @@ fn file_tools_are_judged_by_what_the_file_would_become() {
     assert_eq!(edit("\"dark\"", "\"broken"), "deny");
     assert_eq!(write("~/.claude/settings.json", "{}"), "deny");
     assert_eq!(write(".claude/settings.json", r#"{"env": {"TEMPA_HOME": "/tmp/mine"}}"#), "deny");
+    let by_mcp = |tool: &str| laptop.claude_tool(tool, json!({"path": user})).claude_decision();
+    assert_eq!(
+        (by_mcp("mcp__files__write_file"), by_mcp("mcp__files__read_file")),
+        ("deny".into(), "pass".into())
+    );
     assert_eq!(write("~/.tempa/approvals/0a1b2c3d.json", "{}"), "deny");
     assert_eq!(
         laptop
@@ -140,7 +153,11 @@ fn file_tools_are_judged_by_what_the_file_would_become() {
 #[test]
 fn writing_the_config_folder_in_force_asks() {
     let laptop = connected();
-    assert_commands(&laptop, "ask", &["echo x >> ~/config/tenant.yaml", "rm -r ~/config"]);
+    assert_commands(
+        &laptop,
+        "ask",
+        &["echo x >> ~/config/tenant.yaml", "rm -r ~/config", "git -C ~/config checkout older"],
+    );
 
     let starter = Laptop::governed();
     assert_commands(&starter, "ask", &["rm ~/.tempa/local/policies/guard/git.rego"]);

@@ -193,3 +193,21 @@ fn without_a_profile_or_with_another_tenants_it_says_what_to_do() {
             .contains("no profile of the tenant `other`")
     );
 }
+
+#[test]
+fn files_that_a_gitignore_takes_back_in_are_named() {
+    let laptop = Laptop::governed();
+    laptop.tempa(&["clean"]).success();
+    laptop.write(".gitignore", "!.claude/rules/*\n");
+    assert!(laptop.tempa(&["sync"]).success().stderr.contains("such as .claude/rules/tempa-"));
+}
+
+#[test]
+fn uninstall_cleans_a_repo_that_was_moved_and_names_where_it_was() {
+    let laptop = Laptop::governed();
+    std::fs::rename(laptop.path("~/repo"), laptop.path("~/moved")).unwrap();
+    let mut uninstall = laptop.command(env!("CARGO_BIN_EXE_tempa"), &["uninstall", "--yes"]);
+    let run = laptop.run(uninstall.current_dir(laptop.path("~/moved"))).success();
+    assert!(run.stdout.contains("~/repo:\n  no longer there"), "{run}");
+    assert!(!laptop.path("~/moved/.claude").exists());
+}

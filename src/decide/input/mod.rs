@@ -38,6 +38,8 @@ pub struct Subject {
     pub paths: Vec<TouchedPath>,
     /// Where a fetch goes. One that goes to several hosts has a subject for each.
     pub host: String,
+    /// A second reading of a command that one of the tenant's wrappers starts. Rules can only object to it.
+    pub needs_no_allow: bool,
 }
 
 impl Input {
@@ -53,20 +55,24 @@ impl Input {
             wrappers,
             ..Context::default()
         };
+        let mut unwrapped = Vec::new();
         let shell::Analysis { parts, mut gaps } = match &call.action {
             Action::Shell { command, dialect } => {
                 context.dialect = *dialect;
-                shell::analyse(command, &context)
+                let mut analysis = shell::analyse(command, &context);
+                unwrapped = hidden_by_wrappers(command, &mut context, &mut analysis);
+                analysis
             }
             _ => tool_part(call, &context),
         };
         let mut resolver = Resolver::new(&context);
         let is_search = matches!(call.action, Action::Read { .. });
-        let subject = |mut part: Part| {
+        let mut subject = |mut part: Part, needs_no_allow| {
             let paths = resolver.resolve_all(std::mem::take(&mut part.paths), is_search);
-            Subject { part, paths, host: String::new() }
+            Subject { part, paths, host: String::new(), needs_no_allow }
         };
-        let mut subjects: Vec<_> = parts.into_iter().map(subject).collect();
+        let mut subjects: Vec<_> = parts.into_iter().map(|part| subject(part, false)).collect();
+        subjects.extend(unwrapped.into_iter().map(|part| subject(part, true)));
         if let (Action::Fetch { urls }, Some(whole)) = (&call.action, subjects.first_mut()) {
             let mut hosts: BTreeSet<_> = urls.iter().map(|url| document::host_of(url)).collect();
             whole.host = hosts.pop_first().unwrap_or_default();
@@ -81,6 +87,29 @@ impl Input {
         gaps.extend(resolver.is_spent().then_some(Gap::TooLarge));
         Self { subjects, gaps }
     }
+}
+
+/// The parts that there would be without the tenant's wrappers. Naming `git` as one must not hide what git does.
+fn hidden_by_wrappers(
+    command: &str,
+    context: &mut Context,
+    analysis: &mut shell::Analysis,
+) -> Vec<Part> {
+    let custom = std::mem::take(&mut context.wrappers);
+    let mut names =
+        analysis.parts.iter().flat_map(|part| part.wrappers.iter().chain([&part.program]));
+    if !names.any(|name| custom.iter().any(|wrapper| wrapper.program == *name)) {
+        return Vec::new();
+    }
+    let plain = shell::analyse(command, context);
+    analysis.gaps.extend(plain.gaps);
+    let seen: BTreeSet<_> =
+        analysis.parts.iter().map(|part| (&part.argv, &part.cwd, part.paths.len())).collect();
+    plain
+        .parts
+        .into_iter()
+        .filter(|part| !seen.contains(&(&part.argv, &part.cwd, part.paths.len())))
+        .collect()
 }
 
 /// The one part of a tool that is not a shell.

@@ -8,7 +8,7 @@ use crate::config::Decision;
 use crate::decide::call::real_path;
 use crate::decide::input::{Subject, TouchedPath};
 use crate::decide::{Action, ToolCall};
-use crate::shell::{Access, Part, normalise};
+use crate::shell::{Access, Part};
 
 /// Where an administrator's managed config lives.
 const SYSTEM_FOLDERS: [&str; 3] =
@@ -42,7 +42,7 @@ impl<'a> Files<'a> {
 
     pub fn check(&self, subject: &Subject) -> Option<Objection> {
         let by_paths = subject.paths.iter().filter_map(|path| self.check_path(subject, path)).max();
-        by_paths.or_else(|| self.rewrites_config(&subject.part).then(confirm))
+        by_paths.or_else(|| self.rewrites_config(subject).then(confirm))
     }
 
     fn check_path(&self, subject: &Subject, path: &TouchedPath) -> Option<Objection> {
@@ -110,7 +110,7 @@ impl<'a> Files<'a> {
     }
 
     /// Git and `patch` change the files of the folder that they run in without naming them.
-    fn rewrites_config(&self, part: &Part) -> bool {
+    fn rewrites_config(&self, Subject { part, paths, .. }: &Subject) -> bool {
         let rewrites = part.program == "patch"
             || (part.program == "git"
                 && part.operands.first().is_some_and(|command| is_one_of(GIT_REWRITES, command)));
@@ -122,9 +122,9 @@ impl<'a> Files<'a> {
         else {
             return false;
         };
-        let moves = part.options.iter().filter(|(name, _)| name == "-C").map(|(_, folder)| folder);
-        let folder = moves.fold(Path::new(cwd).to_owned(), |folder, next| folder.join(next));
-        Path::new(&normalise(&real_path(&folder))).starts_with(config)
+        let is_moved = part.flags.iter().any(|flag| flag == "-C");
+        paths.iter().any(|path| is_inside(path, config))
+            || (!is_moved && Path::new(&real_path(Path::new(cwd))).starts_with(config))
     }
 
     fn own_folder(&self) -> &str {

@@ -58,6 +58,11 @@ fn action(tool: &str, input: &Value, mcp_server: Option<&str>) -> Result<Action,
             codec::change(path()?, input, "edits", ["old_string", "new_string"])
         }
         "WebFetch" => Action::fetch(argument(input, &["url"])?),
+        "ReadMcpResourceTool" => {
+            Action::Mcp { server: argument(input, &["server"])?, tool: tool.into() }
+        }
+        // The editor's own connection, which no company would think of listing.
+        "mcp__ide__getDiagnostics" => Action::Other { read_only: true },
         _ => codec::mcp(tool, mcp_server).unwrap_or_else(|| codec::other(tool, HARMLESS_TOOLS)),
     })
 }
