@@ -71,6 +71,8 @@ pub struct Analysis {
 }
 
 /// Finds every simple command that `command` could run.
+///
+/// The deepest nesting takes up to 2 MiB of stack, which is more than Windows gives a main thread.
 pub fn analyse(command: &str, context: &Context) -> Analysis {
     if command.len() > MAX_COMMAND_BYTES {
         return Analysis { parts: Vec::new(), gaps: vec![Gap::TooLong] };

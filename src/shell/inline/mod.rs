@@ -322,6 +322,10 @@ impl<'a> Scanner<'a> {
                 &[(access, false)]
             }
             "rm" | "rmSync" | "rmdirSync" => &[(Access::Delete, self.is_recursive)],
+            "dotenv_values" if arguments.is_empty() => {
+                arguments.push(".env".to_owned());
+                &[(Access::Read, false)]
+            }
             _ if is(READS) => &[(Access::Read, false)],
             _ if is(WRITES) || is("write") => &[(Access::Write, false)],
             _ if is(COPIES) => &[(Access::Read, false), (Access::Write, false)],

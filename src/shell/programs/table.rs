@@ -106,7 +106,7 @@ pub fn program(name: &str) -> Option<&'static Program> {
         "time" | "gtime" => WRAPPER.options(&[(Text, "-f --format"), (Write, "-o --output")]),
         "nice" | "ionice" => WRAPPER.options(&[(Text, "-n --adjustment -c --class --classdata")]),
         "stdbuf" | "gstdbuf" => WRAPPER.options(&[(Text, "-i -o -e --input --output --error")]),
-        "chrt" | "taskset" | "faketime" | "gosu" | "su-exec" | "setarch" | "envdir" | "envchain" => WRAPPER.after(&[Text]),
+        "repeat" | "chrt" | "taskset" | "faketime" | "gosu" | "su-exec" | "setarch" | "envdir" | "envchain" => WRAPPER.after(&[Text]),
         "chroot" => WRAPPER.after(&[Look]).acts(Login).options(&[(Text, "--userspec --groups")]),
         "nsenter" | "unshare" | "systemd-run" => WRAPPER.options(&[(Text, "-t --target -S -G --unit --property --uid")]),
         "flock" => WRAPPER.after(&[Look]).options(&[(Text, "-w --wait --timeout -E"), (Script, "-c --command")]),
@@ -150,7 +150,7 @@ pub fn program(name: &str) -> Option<&'static Program> {
             (Ignored, "-x --exec -X --exec-batch"),
         ]),
         "direnv" => OTHER.sub(&[("exec", WRAPPER.after(&[Look]))]),
-        "dotenv" | "env-cmd" => WRAPPER.options(&[(Look, "-e -f --file"), (Variable, "-v")]).sub(&[("run", WRAPPER)]),
+        "dotenv" | "dotenv-cli" | "env-cmd" => WRAPPER.options(&[(Look, "-e -f --file"), (Variable, "-v")]).sub(&[("run", WRAPPER)]),
         "dotenvx" | "op" | "doppler" | "infisical" | "aws-vault" | "chamber" | "saml2aws" | "teller" =>
             OTHER.sub(&[("run exec", takes(BeforeCommand).options(&[(Script, "--command")]))]),
         "nix-shell" => OTHER.options(&[(Script, "--run --command")]),

@@ -1,5 +1,6 @@
 //! Parses each dialect into one small tree that keeps only what decides which commands run.
 
+mod blank;
 mod escapes;
 mod posix;
 mod shuck;

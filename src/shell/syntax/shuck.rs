@@ -11,23 +11,79 @@ use shuck_ast as ast;
 use shuck_parser::parser::{ParseResult, Parser};
 use shuck_parser::{ShellDialect, ShellProfile};
 
-use crate::shell::limits::Budget;
+use super::blank::blanked;
+use crate::shell::limits::{Budget, Gap, MAX_DEPTH};
 
 /// Bounds the size of the parser's tree, and so its memory.
 const FUEL: usize = 100_000;
 
-/// `None` if the parser panics.
-pub fn parse(source: &str, budget: &Budget) -> Option<ParseResult> {
+/// The parser's time grows with brackets times length, and its stack with brackets. Text within
+/// both of these is safe as it is.
+const SMALL_BYTES: usize = 16 << 10;
+const FEW_OPENERS: usize = 128;
+/// Limits for other text, once its strings and here-documents are blank.
+const MAX_OPENERS: usize = 1024;
+const MAX_SYNTAX_BYTES: usize = 60_000;
+const MAX_DOUBTFUL_PARAMETERS: usize = 12;
+
+/// An error means that the parser could not be used at all.
+pub fn parse(source: &str, budget: &mut Budget) -> Result<ParseResult, Gap> {
+    let mut source = ascii(source);
+    let mut count = openers(&source);
+    if source.len() > SMALL_BYTES || count > FEW_OPENERS || is_hazardous(&source) {
+        source = blanked(&source).ok_or(Gap::TooDeep)?.into();
+        count = openers(&source);
+        let syntax = source.bytes().filter(|byte| b" \t\n;&|<>$`'\"\\,*?".contains(byte)).count();
+        if count > MAX_OPENERS || syntax > MAX_SYNTAX_BYTES || is_hazardous(&source) {
+            return Err(Gap::TooLarge);
+        }
+    }
+    let retries = 1usize << doubtful_parameters(&source);
+    if !budget.parse(count * (count + source.len() / 32) + retries * (source.len() / 256)) {
+        return Err(Gap::TooLarge);
+    }
     let depth = budget.depth_left() + 2;
     let run = |source: &str| {
         let profile = || ShellProfile::native(ShellDialect::Bash);
         catch_unwind(|| Parser::with_limits_and_profile(source, depth, FUEL, profile()).parse())
             .ok()
     };
-    let source = ascii(source);
-    let parsed = run(&source)?;
+    let parsed = run(&source).ok_or_else(|| Gap::Syntax("the parser failed".to_owned()))?;
     let masked = parsed.is_err().then(|| masked(&source)).filter(|masked| *masked != source);
-    masked.as_deref().and_then(run).filter(ParseResult::is_ok).or(Some(parsed))
+    Ok(masked.as_deref().and_then(run).filter(ParseResult::is_ok).unwrap_or(parsed))
+}
+
+/// Counts what makes the parser look ahead.
+fn openers(source: &str) -> usize {
+    source.bytes().filter(|byte| b"({[<".contains(byte)).count()
+}
+
+fn is_hazardous(source: &str) -> bool {
+    has_many_prefixes(source) || doubtful_parameters(source) > MAX_DOUBTFUL_PARAMETERS
+}
+
+/// Counts each `${` that is not plainly closed. The parser's time can double with each.
+fn doubtful_parameters(source: &str) -> usize {
+    let (mut doubtful, mut open, mut previous) = (0, 0usize, 0);
+    for byte in source.bytes() {
+        match byte {
+            b'{' if previous == b'$' => open += 1,
+            b'}' => open = open.saturating_sub(1),
+            b'"' | b'\'' | b'`' | b'\\' | b'(' | b'{' | b'\n' => {
+                doubtful += std::mem::take(&mut open)
+            }
+            _ => {}
+        }
+        previous = byte;
+    }
+    doubtful + open
+}
+
+/// The parser recurses on these keywords without counting the depth.
+fn has_many_prefixes(source: &str) -> bool {
+    let words = || source.split(|c: char| !c.is_ascii_alphabetic());
+    source.len() > MAX_DEPTH
+        && words().filter(|word| matches!(*word, "time" | "coproc")).count() > MAX_DEPTH / 2
 }
 
 /// `text` with a dot for each byte that is not ASCII. The parser can slice through such a character.
@@ -69,8 +125,8 @@ fn masked(source: &str) -> String {
 }
 
 /// Whether `source` is exactly one `$(...)`.
-pub fn is_substitution(source: &str, budget: &Budget) -> bool {
-    let Some(parsed) = parse(source, budget) else { return false };
+pub fn is_substitution(source: &str, budget: &mut Budget) -> bool {
+    let Ok(parsed) = parse(source, budget) else { return false };
     let [ast::Stmt { command: ast::Command::Simple(command), .. }] = &parsed.file.body.stmts[..]
     else {
         return false;

@@ -152,6 +152,9 @@ impl Reader<'_> {
     }
 
     fn variable(&mut self, word: &mut Word) {
+        if !self.budget.parse(0) {
+            return;
+        }
         let is_braced = !self.is_cmd && self.eat('{');
         let mut name = String::new();
         let is_cmd = self.is_cmd;

@@ -176,6 +176,9 @@ impl<'a> Scanner<'a> {
     fn dollar(&mut self, quoted: bool, word: &mut Word) {
         let start = self.at - 1;
         while self.eat("\\\n") {}
+        if !self.budget.text(size_of::<Parameter>() + size_of::<Piece>()) {
+            return self.give_up(Gap::TooLarge);
+        }
         if !self.budget.enter() {
             return self.give_up(Gap::TooDeep);
         }

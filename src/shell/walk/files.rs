@@ -95,7 +95,7 @@ impl Walker<'_> {
                         .filter(|_| !has_drive(value))
                         .map_or(value, |(_, path)| path);
                     if looks_like_path(path) && !path.contains("..") || path.starts_with("../") {
-                        self.add_path(path, Access::Read, false, call);
+                        self.add_path(path, git_access(call), false, call);
                     }
                 }
                 Role::Guess if looks_like_path(value.trim_start_matches('@')) => {
@@ -148,7 +148,7 @@ impl Walker<'_> {
                 };
                 self.add_path(source, access, recursive || moves, call);
             }
-            if is_remote(target) || !self.budget.text(target.len()) {
+            if !self.budget.text(target.len()) || is_remote(target) {
                 continue;
             }
             // The target may be the new name, or the folder that the source is put in.
@@ -346,4 +346,12 @@ impl Walker<'_> {
         self.content(path, frame)
             .unwrap_or_else(|| format!("{}\n", self.unknowns.value("$(...)", from)))
     }
+}
+
+/// Whether `git log`, `git diff` and the like show the content of the files they name.
+fn git_access(call: &Call) -> Access {
+    let arguments = &call.arguments;
+    let is_summary = arguments.operands().next() == Some("log")
+        || arguments.has("--stat --numstat --name-only --name-status --quiet");
+    if is_summary && !arguments.has("-p -u --patch -L") { Access::Other } else { Access::Read }
 }

@@ -41,8 +41,9 @@ impl Walker<'_> {
                 .iter()
                 .for_each(|path| self.add_path(path, Access::Delete, true, call));
         }
+        let found = call.found.clone();
         for command in commands {
-            self.start_each(command, "{}", &call.found.clone(), call);
+            self.start_each(command, "{}", &found, call);
         }
     }
 

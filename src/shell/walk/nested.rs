@@ -277,6 +277,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn script(&mut self, text: &str, frame: &Frame) -> Stream {
+        self.budget.text(text.len());
         self.nested(|walker| {
             let script = syntax::parse(text, frame.dialect, &mut walker.budget);
             walker.run(&script, frame)

@@ -106,14 +106,11 @@ impl Walker<'_> {
             Output::Listing if arguments.has("-l") => None,
             Output::Listing if operands.is_empty() => lines(vec![STAR.to_string()]),
             Output::Listing => {
-                let prints_operands =
+                // Without `-d`, a file is printed as it was named, and a folder as the names in it.
+                let is_exact =
                     arguments.has("-d") || operands.iter().all(|it| it.contains(text::is_wildcard));
-                lines(
-                    operands
-                        .iter()
-                        .map(|it| prints_operands.then(|| (*it).to_owned()))
-                        .collect::<Option<_>>()?,
-                )
+                let names = (!is_exact).then(|| self.unknowns.value("$(...)", from).to_string());
+                lines(names.into_iter().chain(operands.iter().map(|it| (*it).to_owned())).collect())
             }
             Output::Items => {
                 let name = text::with_wildcards(arguments.value("-Filter -Include").unwrap_or("*"));

@@ -80,7 +80,7 @@ keeps_content_to_itself(_) if {
 	input.call.program in {
 		"ls", "stat", "file", "du", "tree", "find", "fd", "wc", "test", "[", "cd", "ln", "realpath", "readlink",
 		"md5sum", "sha256sum", "shasum", "git", "ssh", "ssh-add", "ssh-keygen", "ssh-copy-id", "scp", "sftp",
-		"dotenv", "env-cmd", "dir", "Get-ChildItem", "Get-Item", "Test-Path",
+		"dotenv", "dotenv-cli", "env-cmd", "dir", "Get-ChildItem", "Get-Item", "Test-Path",
 	}
 }
 

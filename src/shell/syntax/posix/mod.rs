@@ -4,16 +4,20 @@
 //! word are taken. `word` reads the words again, and afterwards any text that is neither a word
 //! nor plain syntax is a gap.
 
+mod coverage;
+mod redirects;
+
 use std::ops::Range;
 use std::rc::Rc;
 
 use shuck_ast as ast;
 
+use self::redirects::is_descriptor;
 use super::shuck::{self, range, substitutions};
-use super::word::{Mode, Scanner, ends_in_escape};
-use super::{Assigned, Assignment, Link, Node, Piece, Redirect, Simple, Word};
+use super::word::{Mode, Scanner};
+use super::{Assigned, Assignment, Link, Node, Piece, Simple, Word};
 use crate::shell::limits::{Budget, Gap};
-use crate::shell::text::{listed, name_length};
+use crate::shell::text::listed;
 
 const KEYWORDS: &str = "if then elif else fi for select while until do done case in esac function \
     time coproc";
@@ -22,9 +26,12 @@ pub fn parse(source: &str, budget: &mut Budget) -> Node {
     if let Some(plain) = plain_command(source) {
         return plain;
     }
-    let Some(parsed) = shuck::parse(source, budget) else {
-        budget.gap(Gap::Syntax("the parser failed".to_owned()));
-        return Node::default();
+    let parsed = match shuck::parse(source, budget) {
+        Ok(parsed) => parsed,
+        Err(gap) => {
+            budget.gap(gap);
+            return salvage(source, budget);
+        }
     };
     let mut reader = Reader::new(source, budget);
     let node = reader.list(&parsed.file.body);
@@ -53,7 +60,7 @@ fn salvage(text: &str, budget: &mut Budget) -> Node {
         text.match_indices([';', '&', '|', '\n']).map(|(at, _)| at).take(16).collect();
     for source in cuts.into_iter().rev().map(|cut| &text[..cut]) {
         if budget.parse(source.len())
-            && let Some(parsed) = shuck::parse(source, budget).filter(|parsed| parsed.is_ok())
+            && let Some(parsed) = shuck::parse(source, budget).ok().filter(|parsed| parsed.is_ok())
         {
             return Reader::new(source, budget).list(&parsed.file.body);
         }
@@ -76,13 +83,6 @@ fn plain_command(source: &str) -> Option<Node> {
     }
     let words = source.split_ascii_whitespace().map(|word| vec![Piece::Bare(word.to_owned())]);
     Some(Node::Simple(Simple { words: words.collect(), ..Simple::default() }))
-}
-
-/// Whether a word is the `3` of `3<<EOF`, which the parser takes for an argument.
-fn is_descriptor(source: &str, word: Range<usize>) -> bool {
-    source.get(word.end..).is_some_and(|after| after.starts_with("<<"))
-        && source.get(..word.start).is_some_and(|before| before.ends_with([' ', '\t']))
-        && source.get(word).is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn bare(text: &str) -> Word {
@@ -337,71 +337,6 @@ impl<'a> Reader<'a> {
         Node::Expand(vec![Piece::Arithmetic(inside)])
     }
 
-    fn redirect(&mut self, redirect: &ast::Redirect) -> Redirect {
-        use ast::RedirectKind as Kind;
-        let op = match redirect.kind {
-            Kind::Output => ">",
-            Kind::Clobber => ">|",
-            Kind::Append => ">>",
-            Kind::Input => "<",
-            Kind::ReadWrite => "<>",
-            Kind::HereDoc | Kind::HereDocStrip => "<<",
-            Kind::HereString => "<<<",
-            Kind::DupOutput => ">&",
-            Kind::DupInput => "<&",
-            Kind::OutputBoth => "&>",
-        };
-        self.covered.extend(redirect.fd_var_span.map(range));
-        let (target, body) = match &redirect.target {
-            // The descriptor that `2>&1` copies has no place of its own in the source.
-            ast::RedirectTarget::Word(word) if range(word.span).is_empty() => {
-                let written = self.source.get(range(redirect.span)).unwrap_or_default();
-                (bare(written.rsplit('&').next().unwrap_or_default()), None)
-            }
-            ast::RedirectTarget::Word(word) => (self.word(&[word]), None),
-            ast::RedirectTarget::Heredoc(document) => {
-                let (delimiter, body) = self.document(document);
-                (vec![Piece::Quoted(delimiter)], Some(body))
-            }
-        };
-        let before = self.source.get(..redirect.span.start.offset()).unwrap_or_default();
-        let digits = before.trim_end_matches(|c: char| c.is_ascii_digit()).len()..before.len();
-        let written =
-            is_descriptor(self.source, digits.clone()).then(|| before[digits].parse().ok());
-        let descriptor = redirect.fd.or(written.flatten());
-        Redirect { descriptor, op, target, body }
-    }
-
-    /// A here-document's delimiter and body.
-    fn document(&mut self, document: &ast::Heredoc) -> (String, Word) {
-        let ast::Heredoc { delimiter, body } = document;
-        // The parser's own `quoted` is wrong for the second here-document on a line.
-        let written = self.scan(range(delimiter.span), Mode::Word, &[]);
-        let is_quoted = written.iter().any(|piece| matches!(piece, Piece::Quoted(_)));
-        let cooked = written.iter().map(|piece| match piece {
-            Piece::Bare(text) | Piece::Quoted(text) => text,
-            _ => "\n",
-        });
-        let cooked: String = cooked.collect();
-        let is_same = shuck::ascii(&cooked) == delimiter.cooked.as_str();
-        self.delimiters.push(cooked.clone());
-        self.covered.push(range(body.span));
-        let mut text = self.source.get(range(body.span)).unwrap_or_default().to_owned();
-        if !is_quoted {
-            text = join_continued_lines(&text);
-        }
-        if delimiter.strip_tabs {
-            text = text.split_inclusive('\n').map(|line| line.trim_start_matches('\t')).collect();
-        }
-        if !is_same || text.split_terminator('\n').any(|line| line == cooked) {
-            self.budget.gap(Gap::Unsupported("a here-document whose end is unclear"));
-        }
-        if is_quoted {
-            return (cooked, vec![Piece::Quoted(text)]);
-        }
-        (cooked, Scanner::read(&text, 0..text.len(), Mode::Document, &[], self.budget))
-    }
-
     fn words<'w>(&mut self, words: impl IntoIterator<Item = &'w ast::Word>) -> Vec<Word> {
         // The parser ends a word early at some braces and brackets.
         let words: Vec<&ast::Word> = words.into_iter().collect();
@@ -424,45 +359,4 @@ impl<'a> Reader<'a> {
         self.covered.push(range.clone());
         Scanner::read(self.source, range, mode, known, self.budget)
     }
-
-    /// Records a gap if the parser dropped any text that could be, or hold, a command.
-    fn check_coverage(&mut self) {
-        self.covered.sort_unstable_by_key(|range| range.start);
-        self.covered.push(self.source.len()..self.source.len());
-        let mut at = 0;
-        for range in &self.covered {
-            let between = self.source.get(at..range.start.max(at));
-            if !between.is_some_and(|text| self.is_syntax(text)) {
-                self.budget.gap(Gap::Unsupported("text that the parser skipped"));
-                return;
-            }
-            at = at.max(range.end);
-        }
-    }
-
-    fn is_syntax(&self, text: &str) -> bool {
-        text.lines().all(|line| {
-            let is_delimiter = |it: &String| it == line.trim_start_matches('\t');
-            let mut rest = line.split('#').next().unwrap_or_default();
-            loop {
-                rest = rest.trim_start_matches(|c| " \t\r;&|<>(){}[]!\\-0123456789".contains(c));
-                let (word, after) = rest.split_at(name_length(rest));
-                // `p` is from `time -p`.
-                if !listed(KEYWORDS, word) && word != "p" {
-                    return rest.is_empty() || self.delimiters.iter().any(is_delimiter);
-                }
-                rest = after;
-            }
-        })
-    }
-}
-
-fn join_continued_lines(text: &str) -> String {
-    text.split_inclusive('\n')
-        .map(|line| {
-            line.strip_suffix('\n')
-                .filter(|it| ends_in_escape(it))
-                .map_or(line, |it| &it[..it.len() - 1])
-        })
-        .collect()
 }
