@@ -17,12 +17,14 @@ pub struct Connected {
     pub notes: Vec<String>,
 }
 
-/// The harnesses whose settings Tempa has put its hook into.
+/// The harnesses whose settings Tempa has put its hook into, or that have its plugin.
 pub fn connected(machine: &Machine) -> Vec<&'static dyn Harness> {
     let manifests = manifests_dir(machine);
     harness::ALL
         .into_iter()
-        .filter(|harness| Scope::User(&manifests).has(harness.owner()))
+        .filter(|harness| {
+            Scope::User(&manifests).has(harness.owner()) || harness.has_plugin(machine)
+        })
         .collect()
 }
 

@@ -32,7 +32,7 @@ pub fn answer(machine: &Machine, harness: &'static dyn Harness, start: &SessionS
     log::note_session_start(machine, harness.about().id);
     session::prune(machine);
     approvals::prune(machine);
-    synced.and_then(|synced| report(harness, &synced)).unwrap_or_else(|error| Answer {
+    synced.and_then(|synced| report(harness, &synced, start)).unwrap_or_else(|error| Answer {
         context: cached_standards(machine, &workspace),
         notice: Some(format!("Tempa could not sync: {}", hook::with_fix(&error))),
         ..Answer::default()
@@ -63,10 +63,21 @@ fn loaded_prompts(
         .then(|| prompts.clone())
 }
 
-fn report(harness: &'static dyn Harness, synced: &Synced) -> Result<Answer, ClientError> {
+fn report(
+    harness: &'static dyn Harness,
+    synced: &Synced,
+    start: &SessionStart,
+) -> Result<Answer, ClientError> {
+    let is_at_root = || {
+        synced
+            .repo
+            .as_ref()
+            .is_some_and(|repo| start.cwd.canonicalize().is_ok_and(|cwd| cwd == repo.root))
+    };
+    let rendered =
+        synced.rendered_for(harness).filter(|rendered| !rendered.root_only || is_at_root());
     let misses_the_model = |standard: &Asset| {
-        let Some(paths) =
-            synced.rendered_for(harness).and_then(|rendered| rendered.carriers.get(&standard.name))
+        let Some(paths) = rendered.and_then(|rendered| rendered.carriers.get(&standard.name))
         else {
             return true;
         };

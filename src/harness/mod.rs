@@ -14,6 +14,7 @@ mod entries;
 mod event;
 mod frontmatter;
 mod gemini_cli;
+mod installed;
 mod patch;
 mod payload;
 pub mod plugins;

@@ -15,6 +15,8 @@ use crate::profile::{Profile, ProfileAsset, ProfileError};
 
 /// The folder of skills that several harnesses read.
 pub const SHARED_SKILLS: &str = ".agents/skills";
+/// Keeps the model from starting a command or skill by itself.
+const MANUAL_ONLY: &str = "disable-model-invocation";
 
 pub trait Renderer: Described {
     /// Whether it would give the model the standards in the file at `path`.
@@ -121,6 +123,8 @@ pub struct Rendered {
     pub user_rules: Wanted,
     /// For each standard, the files through which it reaches the model: its text first.
     pub carriers: BTreeMap<String, Vec<String>>,
+    /// Whether the carriers reach the model only in a session that starts at the repo's root.
+    pub root_only: bool,
     /// The file of rules that makes the harness itself ask, and the words that commands start with to match one.
     pub prompts: Option<(String, Vec<Vec<String>>)>,
     /// What the harness cannot express and was left out, and other things worth knowing.
@@ -220,24 +224,33 @@ impl Rendered {
                 "{}. Use it when the developer asks for the /{name} command.",
                 command.description().trim_end_matches('.')
             );
-            let body = self.command_body(command, "$ARGUMENTS", true)?;
-            self.markdown(
-                skill_path(folder, command),
-                Frontmatter::default().with("name", name).with("description", description),
-                &body,
-            )?;
+            let mut frontmatter =
+                Frontmatter::default().with("name", name).with("description", description);
+            if let Some(value) = command.frontmatter.get(MANUAL_ONLY) {
+                frontmatter = frontmatter.with(MANUAL_ONLY, value.clone());
+            }
+            let body = self.command_body(command, "$ARGUMENTS", true, &[MANUAL_ONLY])?;
+            self.markdown(skill_path(folder, command), frontmatter, &body)?;
         }
         Ok(())
     }
 
     /// A command's prompt, after a note on any placeholder that the harness will not fill in.
+    /// `kept` are the keys of its frontmatter that the caller renders.
     pub(super) fn command_body(
         &mut self,
         command: &Asset,
         arguments: &str,
         explain_arguments: bool,
+        kept: &[&str],
     ) -> Result<String, RenderError> {
-        self.note_dropped("command", command, &["argument-hint"]);
+        self.note_dropped("command", command, &[kept, &["argument-hint"]].concat());
+        if command.body.split_whitespace().any(|word| word.starts_with("!`") || word == "```!") {
+            self.notes.push(format!(
+                "command {}: !`...` is not run here, so the model gets the command and not its output",
+                command.name
+            ));
+        }
         let is_positional = command
             .body
             .split('$')

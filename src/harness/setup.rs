@@ -41,6 +41,9 @@ pub trait Setup: Described {
     /// Whether Tempa is installed in it as a plugin, which brings its own hooks.
     fn has_plugin(&self, machine: &Machine) -> bool;
 
+    /// The file from which it runs that plugin's hooks, if its settings say where that is.
+    fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile>;
+
     /// The files that hold its hooks or can switch them off.
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile>;
 

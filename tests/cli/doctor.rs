@@ -138,3 +138,14 @@ fn it_reads_as_one_line_for_each_check_with_its_fix() {
         std::path::Path::new(crate::support::TEMPA).parent().unwrap().to_str().unwrap();
     insta::assert_snapshot!(laptop.tempa(&["doctor"]).to_string().replace(binary_folder, "BIN"));
 }
+
+#[test]
+fn its_advice_for_a_file_that_was_left_alone_depends_on_whether_git_tracks_it() {
+    let laptop = Laptop::with_config("standards: {add: [a]}", &[("standards/a.md", "A")]);
+    laptop.write(".cursor/rules/tempa-a.mdc", "Ours");
+    laptop.tempa(&["sync", "--harness", "cursor"]).success();
+    assert!(laptop.tempa(&["doctor"]).stdout.contains("Fix: move what is in Tempa's way"));
+    laptop.git(&["add", "-f", ".cursor"]);
+    let report = laptop.tempa(&["doctor"]).stdout;
+    assert!(report.contains("`git rm --cached`") && !report.contains("Fix: move"), "{report}");
+}

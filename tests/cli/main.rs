@@ -12,8 +12,10 @@ mod hook;
 mod init;
 mod layouts;
 mod log;
+mod plugins;
 mod policy;
 mod protection;
+mod quirks;
 mod setup;
 #[path = "../support/mod.rs"]
 mod support;

@@ -17,7 +17,12 @@ pub fn check(
     last_fired: Option<Timestamp>,
 ) -> Vec<Check> {
     let (mut installed, mut switches, mut checks) = (Vec::new(), Vec::new(), Vec::new());
-    for file in harness.hook_files(machine) {
+    let has_plugin = harness.has_plugin(machine);
+    let plugin = harness.plugin_hooks(machine).filter(|_| has_plugin);
+    let plugin_path = plugin.as_ref().map(|file| file.path.clone());
+    let mut files = harness.hook_files(machine);
+    files.retain(|file| Some(&file.path) != plugin_path.as_ref());
+    for file in files.into_iter().chain(plugin) {
         let path = repo.map_or(dir, |repo| &repo.root).join(&file.path);
         let Some(bytes) = path.is_file().then(|| std::fs::read(&path).ok()).flatten() else {
             continue;
@@ -42,12 +47,18 @@ pub fn check(
         }
     }
 
-    let setup = format!("run `tempa setup --harness {} --yes`", harness.about().id);
-    let has_plugin = harness.has_plugin(machine);
-    if installed.is_empty() && !has_plugin {
+    let setup = match has_plugin {
+        // `tempa setup` adds nothing beside a plugin.
+        true => "write Tempa's plugin anew with `tempa-admin plugins`, and install it again".into(),
+        false => format!("run `tempa setup --harness {} --yes`", harness.about().id),
+    };
+    if installed.is_empty() && (!has_plugin || plugin_path.is_some()) {
+        let lack = plugin_path.map_or("there are none".into(), |path| {
+            format!("there are none in {}", path.display())
+        });
         checks.push(Check::fail(
             "Hook entries",
-            "there are none, so its calls are not checked",
+            format!("{lack}, so its calls are not checked"),
             setup,
         ));
         return checks;
@@ -90,7 +101,11 @@ pub fn check(
 
 fn entries(harness: &dyn Harness, installed: &[Installed], setup: &str) -> Check {
     const NAME: &str = "Hook entries";
-    let Some(first) = installed.first() else { return Check::ok(NAME, "from Tempa's plugin") };
+    let Some(first) = installed.first() else {
+        let detail =
+            "Tempa's plugin is enabled, but its files were not found, so they were not tried";
+        return Check::warn(NAME, detail, setup);
+    };
     let registered = harness.about().events.iter().filter(|event| event.registered);
     let missing: Vec<_> = registered
         .filter(|event| !installed.iter().any(|entry| entry.serves(event)))

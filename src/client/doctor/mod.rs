@@ -3,6 +3,7 @@
 mod hooks;
 mod launch;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -11,7 +12,7 @@ pub(super) use launch::PROBE_SESSION;
 use super::source::Source;
 use super::sync::{self, Job, Synced};
 use super::{ClientError, connect, log};
-use crate::files::{Change, Outcome};
+use crate::files::{Change, Outcome, Skip};
 use crate::git::Repo;
 use crate::harness::{self, Check, Harness};
 use crate::machine::Machine;
@@ -140,13 +141,13 @@ fn rendered_files(changes: &[&Change]) -> Check {
         matches!(change.outcome, Outcome::Restored { .. }).then(|| change.path.clone())
     });
     let outdated = list(|change| change.outcome.writes().then(|| change.path.clone()));
-    let skipped = list(|change| {
-        if let Outcome::Skipped { reason } = &change.outcome {
-            Some(format!("{} ({reason})", change.path))
-        } else {
-            None
-        }
-    });
+    let skips = || {
+        changes.iter().filter_map(|change| match &change.outcome {
+            Outcome::Skipped { reason } => Some((&change.path, reason)),
+            _ => None,
+        })
+    };
+    let skipped = some_of(skips().map(|(path, reason)| format!("{path} ({reason})")));
     match (drifted, outdated, skipped) {
         (Some(paths), ..) => Check::fail(
             NAME,
@@ -156,12 +157,26 @@ fn rendered_files(changes: &[&Change]) -> Check {
         (_, Some(paths), _) => {
             Check::warn(NAME, format!("out of date: {paths}"), "run `tempa sync`")
         }
-        (.., Some(paths)) => Check::warn(
-            NAME,
-            format!("left alone: {paths}"),
-            "move these out of Tempa's way, then run `tempa sync`",
-        ),
+        (.., Some(paths)) => {
+            let remedies: BTreeSet<_> = skips().map(|(_, reason)| remedy(reason)).collect();
+            let fix = Vec::from_iter(remedies).join("; ") + ", then run `tempa sync`";
+            Check::warn(NAME, format!("left alone: {paths}"), fix)
+        }
         _ => Check::ok(NAME, format!("{} as Tempa wrote them", changes.len())),
+    }
+}
+
+fn remedy(reason: &Skip) -> &'static str {
+    match reason {
+        Skip::Tracked => {
+            "keep a tracked file that the team needs, and untrack any other with `git rm --cached`"
+        }
+        Skip::Unusable(_) | Skip::TheirSetting(_) => "mend the settings",
+        Skip::NotOurs
+        | Skip::EditedSince
+        | Skip::LeavesRepo
+        | Skip::NestedRepo
+        | Skip::NotAFolder(_) => "move what is in Tempa's way",
     }
 }
 

@@ -71,23 +71,26 @@ impl Setup for Antigravity {
     }
 
     fn has_plugin(&self, machine: &Machine) -> bool {
-        ["config", "antigravity-cli"].iter().any(|folder| {
-            Self::home(machine).join(folder).join("plugins/tempa/plugin.json").is_file()
-        })
+        self.plugin_hooks(machine).is_some()
+    }
+
+    fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {
+        let places = ["config", "antigravity-cli"]
+            .map(|folder| Self::home(machine).join(folder).join("plugins/tempa"));
+        let plugin = places.iter().find(|plugin| plugin.join("plugin.json").is_file())?;
+        Some(hook_file(plugin.join("hooks.json")))
     }
 
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
-        let inspect = |text: &str| {
-            entries::inspect_json(text, |groups| {
-                entries::set_to(groups, false, &["/tempa/enabled"])
-            })
-        };
         ["hooks.json", "plugins/tempa/hooks.json"]
-            .map(|name| HookFile {
-                path: self.config_dir(machine).join(name),
-                switch_words: &[],
-                inspect,
-            })
+            .map(|name| hook_file(self.config_dir(machine).join(name)))
             .into()
     }
+}
+
+fn hook_file(path: PathBuf) -> HookFile {
+    let inspect = |text: &str| {
+        entries::inspect_json(text, |groups| entries::set_to(groups, false, &["/tempa/enabled"]))
+    };
+    HookFile { path, switch_words: &[], inspect }
 }

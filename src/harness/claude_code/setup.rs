@@ -9,7 +9,7 @@ use super::render::LOCAL_SETTINGS;
 use super::{ABOUT, ClaudeCode};
 use crate::decide::HookFile;
 use crate::harness::setup::read_json;
-use crate::harness::{Check, Connection, HookEvent, Setup, entries};
+use crate::harness::{Check, Connection, HookEvent, Setup, entries, installed};
 use crate::machine::Machine;
 
 /// Older versions ignore `onFailure`.
@@ -41,6 +41,13 @@ impl Setup for ClaudeCode {
     fn has_plugin(&self, machine: &Machine) -> bool {
         entries::plugin_enabled(&read_json(&self.config_dir(machine).join("settings.json")))
             == Some(true)
+    }
+
+    fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {
+        let dir = self.config_dir(machine);
+        let plugin =
+            installed::enabled_in(&dir, |marketplace| installed::cached(&dir, marketplace))?;
+        Some(installed::hook_file(plugin.join("hooks/hooks.json")))
     }
 
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {

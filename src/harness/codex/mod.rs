@@ -1,6 +1,7 @@
 //! OpenAI's Codex.
 
 mod codec;
+mod config;
 mod render;
 mod setup;
 mod trust;

@@ -3,7 +3,8 @@
 use minijinja::context;
 use serde_json::json;
 
-use super::{ABOUT, Codex};
+use super::Codex;
+use super::config::Config;
 use crate::harness::frontmatter::Frontmatter;
 use crate::harness::render::{SHARED_SKILLS, document, joined, pointer, prefixed, section};
 use crate::harness::site::Site;
@@ -94,7 +95,11 @@ fn instructions(
 
     let (text, shortened): (String, Vec<_>) =
         (whole(full)?, content.standards().skip(in_full).collect());
-    let is_shareable = theirs.is_none()
+    let limit = Config::of(site.machine).instruction_bytes(site.root);
+    let arrives_whole = text.len() <= limit;
+    // Others would not know a file without carriers for theirs, and get the standards twice.
+    let is_shareable = arrives_whole
+        && theirs.is_none()
         && site.foreign(OVERRIDE_FILE).is_none()
         && site.suits_others(SHARED_FILE, shortened.is_empty().then_some(text.len()));
     let path = if is_shareable { SHARED_FILE } else { OVERRIDE_FILE };
@@ -112,17 +117,21 @@ fn instructions(
         ));
     }
     if text.len() > BUDGET {
-        rendered.notes.push(format!(
-            "{path} has {} bytes, over its budget of {BUDGET}; Codex stops reading at {}",
-            text.len(),
-            ABOUT.max_standards_bytes
-        ));
+        rendered
+            .notes
+            .push(format!("{path} has {} bytes, over its budget of {BUDGET}", text.len()));
     }
     // What Codex would cut off has no carrier, so the session start hands it over.
-    if text.len() <= ABOUT.max_standards_bytes {
+    if arrives_whole {
         rendered.carriers.extend(
             content.standards().map(|standard| (standard.name.clone(), vec![path.to_owned()])),
         );
+    } else {
+        let cause = match limit {
+            0 => format!("Codex is set not to read {path} in this project"),
+            _ => format!("Codex reads only {limit} bytes of {path}"),
+        };
+        rendered.notes.push(format!("{cause}, so each session start hands the standards over"));
     }
     rendered.wanted.file(path, text);
     Ok(())

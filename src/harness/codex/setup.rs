@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 
+use super::config::{Config, PROJECT_CONFIG};
 use super::{ABOUT, Codex, trust};
 use crate::decide::{HookFile, HookState};
-use crate::git::Repo;
-use crate::harness::{Check, Connection, EventKind, HookEvent, Setup, entries};
+use crate::harness::{Check, Connection, EventKind, HookEvent, Setup, entries, installed};
 use crate::machine::Machine;
 
 const REQUIREMENTS: &str = if cfg!(windows) {
@@ -16,6 +16,8 @@ const REQUIREMENTS: &str = if cfg!(windows) {
 } else {
     "/etc/codex/requirements.toml"
 };
+/// Below the plugin's folder, and in the keys of its trust records.
+const PLUGIN_HOOKS: &str = "hooks/hooks.json";
 
 impl Setup for Codex {
     fn config_dir(&self, machine: &Machine) -> PathBuf {
@@ -44,10 +46,13 @@ impl Setup for Codex {
     }
 
     fn has_plugin(&self, machine: &Machine) -> bool {
-        let config = self.config(machine);
-        members(config.get("plugins")).any(|(name, plugin)| {
-            name.starts_with("tempa@") && flag(plugin.get("enabled")) != Some(false)
-        })
+        marketplace(&Config::of(machine)).is_some()
+    }
+
+    fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {
+        let plugin =
+            installed::cached(&self.config_dir(machine), marketplace(&Config::of(machine))?)?;
+        Some(installed::hook_file(plugin.join(PLUGIN_HOOKS)))
     }
 
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
@@ -61,7 +66,7 @@ impl Setup for Codex {
         vec![
             hooks,
             config(dir.join("config.toml")),
-            config(".codex/config.toml".into()),
+            config(PROJECT_CONFIG.into()),
             config(REQUIREMENTS.into()),
         ]
     }
@@ -74,30 +79,29 @@ impl Setup for Codex {
             || entries::removes_plugin(arguments)
     }
 
-    /// Trust in a repo's main worktree covers its others.
     fn loads_prompt_rules(&self, machine: &Machine, root: &Path) -> bool {
-        let (config, main) = (
-            self.config(machine),
-            Repo::at(root).and_then(|repo| repo.common_dir.parent().map(Path::to_owned)),
-        );
-        let level =
-            |dir: &Path| config.get("projects")?.get(dir.to_str()?)?.get("trust_level")?.as_str();
-        level(root).or_else(|| level(&main?)) == Some("trusted")
+        Config::of(machine).trusts(root) == Some(true)
     }
 
+    /// One trusted set of hooks is enough.
     fn diagnose(&self, machine: &Machine, _: &Path) -> Vec<Check> {
-        vec![trust::check(&self.config_dir(machine).join("hooks.json"), &self.config(machine))]
+        let (config, file) = (Config::of(machine), self.config_dir(machine).join("hooks.json"));
+        let of_user =
+            trust::check(&file, &config.0, |source| trust::same_file(Path::new(source), &file));
+        let of_plugin = marketplace(&config).and_then(|marketplace| {
+            let own = format!("tempa@{marketplace}:{PLUGIN_HOOKS}");
+            trust::check(&self.plugin_hooks(machine)?.path, &config.0, |source| source == own)
+        });
+        let best = of_user.into_iter().chain(of_plugin).min_by_key(|check| check.status);
+        vec![best.unwrap_or_else(trust::nothing_trusted)]
     }
 }
 
-impl Codex {
-    /// Empty if it is missing or broken.
-    fn config(&self, machine: &Machine) -> DocumentMut {
-        std::fs::read_to_string(self.config_dir(machine).join("config.toml"))
-            .ok()
-            .and_then(|text| text.parse().ok())
-            .unwrap_or_default()
-    }
+/// The marketplace that Tempa's plugin is from, if that is installed and enabled.
+fn marketplace(config: &Config) -> Option<&str> {
+    members(config.0.get("plugins")).find_map(|(name, plugin)| {
+        name.strip_prefix("tempa@").filter(|_| flag(plugin.get("enabled")) != Some(false))
+    })
 }
 
 /// Its records of trust count as Tempa's entries: a hook without one does not run.

@@ -66,22 +66,21 @@ pub fn records(config: &DocumentMut) -> impl Iterator<Item = (&str, &Item)> {
     members(config.get("hooks").and_then(|hooks| hooks.get("state")))
 }
 
-pub fn check(hooks_file: &Path, config: &DocumentMut) -> Check {
+pub fn nothing_trusted() -> Check {
+    Check::fail(NAME, "no hook of Tempa's is trusted, so no guardrail runs", FIX)
+}
+
+/// `None` if the file holds no hook of Tempa's. `is_source` knows the file by the name that records give it.
+pub fn check(
+    hooks_file: &Path,
+    config: &DocumentMut,
+    is_source: impl Fn(&str) -> bool,
+) -> Option<Check> {
     let is_on = |state: &Item| flag(state.get("enabled")) != Some(false);
-    let hooks = hooks_in(&setup::read_json(hooks_file));
-    if hooks.is_empty() {
-        return match records(config).any(|(key, state)| {
-            key.starts_with("tempa@") && key.contains(GUARDING_EVENT) && is_on(state)
-        }) {
-            true => Check::ok(NAME, "the plugin's hook has been trusted"),
-            false => Check::fail(NAME, "no hook of Tempa's is trusted, so no guardrail runs", FIX),
-        };
-    }
+    let hooks = Some(hooks_in(&setup::read_json(hooks_file))).filter(|hooks| !hooks.is_empty())?;
     let problem = |hook: &Hook| {
-        let is_this = |key: &str| {
-            key.strip_suffix(&format!(":{}", hook.position))
-                .is_some_and(|file| same_file(Path::new(file), hooks_file))
-        };
+        let is_this =
+            |key: &str| key.strip_suffix(&format!(":{}", hook.position)).is_some_and(&is_source);
         let problem = match records(config)
             .find(|(key, _)| is_this(key))
             .map(|(_, state)| (is_on(state), state.get("trusted_hash").and_then(Item::as_str)))
@@ -93,16 +92,16 @@ pub fn check(hooks_file: &Path, config: &DocumentMut) -> Check {
         };
         Some(format!("{} {problem}", hook.position.split(':').next().unwrap_or_default()))
     };
-    match hooks.iter().filter_map(problem).collect::<Vec<_>>().join(", ") {
+    Some(match hooks.iter().filter_map(problem).collect::<Vec<_>>().join(", ") {
         none if none.is_empty() => Check::ok(NAME, "Codex trusts Tempa's hooks"),
         problems if problems.contains(GUARDING_EVENT) => {
             Check::fail(NAME, format!("no guardrail runs: {problems}"), FIX)
         }
         problems => Check::warn(NAME, problems, FIX),
-    }
+    })
 }
 
-fn same_file(one: &Path, other: &Path) -> bool {
+pub fn same_file(one: &Path, other: &Path) -> bool {
     one == other
         || one
             .canonicalize()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{ABOUT, Copilot};
 use crate::decide::HookFile;
 use crate::harness::setup::{path_text, read_json};
-use crate::harness::{Connection, HookEvent, Setup, entries};
+use crate::harness::{Connection, HookEvent, Setup, entries, installed};
 use crate::machine::Machine;
 
 const HOOK_FILE: &str = "hooks/tempa.json";
@@ -54,6 +54,15 @@ impl Setup for Copilot {
     fn has_plugin(&self, machine: &Machine) -> bool {
         entries::plugin_enabled(&read_json(&self.config_dir(machine).join("settings.json")))
             == Some(true)
+    }
+
+    fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {
+        let dir = self.config_dir(machine);
+        let copied = |marketplace: &str| {
+            Some(dir.join("installed-plugins").join(marketplace).join("tempa"))
+                .filter(|copy| copy.is_dir())
+        };
+        Some(installed::hook_file(installed::enabled_in(&dir, copied)?.join("hooks.json")))
     }
 
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {

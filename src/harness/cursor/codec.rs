@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ABOUT, Cursor};
+use super::{ABOUT, Cursor, servers};
 use crate::config::Decision;
 use crate::decide::{Action, Edit};
 use crate::harness::codec::{self, Session, Tool, argument, optional};
@@ -13,6 +13,9 @@ const HARMLESS_TOOLS: &str =
     "AskQuestion Glob List LS ReadLints SemanticSearch Task TodoWrite WebSearch";
 /// Its documentation does not say which of these a file tool uses.
 const PATH_KEYS: [&str; 4] = ["file_path", "path", "target_file", "filePath"];
+const MCP_EVENT: &str = "beforeMCPExecution";
+/// How the general events mark an MCP tool's name.
+const MCP_PREFIX: &str = "MCP:";
 
 impl Codec for Cursor {
     /// Cursor also runs the hooks in Claude Code's settings.
@@ -26,11 +29,7 @@ impl Codec for Cursor {
         mut payload: Payload,
         machine: &Machine,
     ) -> Result<Event, PayloadError> {
-        // This report of an MCP call names no server. `beforeMCPExecution` follows, and decides.
-        if payload.text("tool_name").is_some_and(|name| name.starts_with("MCP:"))
-            && payload.text("mcp_server_name").is_none()
-            && payload.event_name() != Some("beforeMCPExecution")
-        {
+        if better_report(kind, &payload).is_some_and(|event| self.has_own_entry(machine, event)) {
             return Ok(Event::Other);
         }
         // A user's hook runs in Cursor's own folder, which is no workspace.
@@ -44,16 +43,15 @@ impl Codec for Cursor {
         .event(&ABOUT, kind, || {
             let event = payload.event_name().unwrap_or_default().to_owned();
             let (name, input) = tool(&event, &mut payload)?;
-            let action = match (event.as_str(), payload.text("mcp_server_name")) {
-                (_, Some(server)) => Action::Mcp {
-                    server: server.to_owned(),
-                    tool: name.trim_start_matches("MCP:").to_owned(),
-                },
-                // With no name, only its address or launch line says which server this is.
-                ("beforeMCPExecution", None) => {
-                    Action::Mcp { server: "unnamed".into(), tool: name.clone() }
-                }
-                _ => action(&name, &input)?,
+            let is_mcp = event == MCP_EVENT
+                || name.starts_with(MCP_PREFIX)
+                || payload.text("mcp_server_name").is_some();
+            let action = if is_mcp {
+                // An empty name stands for a server that is not known.
+                let server = servers::name(&payload, machine).unwrap_or_default();
+                Action::Mcp { server, tool: name.trim_start_matches(MCP_PREFIX).to_owned() }
+            } else {
+                action(&name, &input)?
             };
             let dir = optional(&input, &["working_directory", "cwd"])
                 .filter(|dir| name == "Shell" && !dir.is_empty())
@@ -88,6 +86,22 @@ impl Codec for Cursor {
     }
 }
 
+/// The event to leave this report to, if Tempa is called for that one too.
+fn better_report(kind: EventKind, payload: &Payload) -> Option<&'static str> {
+    let is_nameless_mcp = || {
+        payload.text("tool_name").is_some_and(|name| name.starts_with(MCP_PREFIX))
+            && payload.text("mcp_server_name").is_none()
+            && payload.event_name() != Some(MCP_EVENT)
+    };
+    match kind {
+        // Both entries would hand the standards over.
+        EventKind::SessionStart if payload.entry.0 != ABOUT.id => Some(ABOUT.event_name(kind)),
+        // Only that event says which server it is.
+        EventKind::PreTool if is_nameless_mcp() => Some(MCP_EVENT),
+        _ => None,
+    }
+}
+
 /// The tool's name and arguments, which only the general events give as such.
 fn tool(event: &str, payload: &mut Payload) -> Result<(String, Value), PayloadError> {
     let mut fields = |name: &str, keys: &[&str]| {
@@ -107,6 +121,8 @@ fn action(tool: &str, input: &Value) -> Result<Action, PayloadError> {
         "Shell" => codec::native_shell(argument(input, &["command"])?),
         "Read" => codec::read(path()?),
         "Grep" => Action::search(optional(input, &PATH_KEYS), optional(input, &["glob"])),
+        // Or a key that is not known here would block every edit.
+        "Write" if input.is_object() && path().is_err() => Action::Other { read_only: false },
         "Write" if let Some(content) = optional(input, &["content", "contents"]) => {
             codec::create(path()?, Some(content))
         }
@@ -115,6 +131,6 @@ fn action(tool: &str, input: &Value) -> Result<Action, PayloadError> {
         }
         "Delete" => Action::Write { edits: vec![Edit::Delete { path: path()? }] },
         "WebFetch" | "Fetch" => Action::fetch(argument(input, &["url"])?),
-        _ => codec::other(tool, HARMLESS_TOOLS),
+        _ => codec::mcp(tool, None).unwrap_or_else(|| codec::other(tool, HARMLESS_TOOLS)),
     })
 }

@@ -2,6 +2,7 @@
 
 mod codec;
 mod render;
+mod servers;
 mod setup;
 
 use super::EventKind::{PostTool, PreTool, Prompt, SessionStart};

@@ -52,7 +52,7 @@ impl Renderer for Cursor {
             .iter()
             .filter(|command| !site.holds(&skill_path(SHARED_SKILLS, command)))
         {
-            let body = rendered.command_body(command, "$ARGUMENTS", true)?;
+            let body = rendered.command_body(command, "$ARGUMENTS", true, &[])?;
             rendered.markdown(
                 format!(".cursor/commands/{}.md", prefixed(command)),
                 Frontmatter::default(),

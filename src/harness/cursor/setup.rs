@@ -7,9 +7,25 @@ use serde_json::{Value, json};
 use super::{ABOUT, Cursor};
 use crate::decide::HookFile;
 use crate::files::Entry;
-use crate::harness::setup::{path_text, usual_signs};
-use crate::harness::{Connection, HookEvent, Setup, entries};
+use crate::harness::setup::{path_text, read_json, usual_signs};
+use crate::harness::{Connection, HookEvent, Setup, entries, installed};
 use crate::machine::Machine;
+
+const USER_HOOKS: &str = "hooks.json";
+const PLUGIN_HOOKS: &str = "plugins/local/tempa/hooks/hooks.json";
+
+impl Cursor {
+    /// Whether it calls Tempa for `event` through an entry of its own, and not only Claude Code's.
+    pub(super) fn has_own_entry(&self, machine: &Machine, event: &str) -> bool {
+        let has_entry = |name: &str| {
+            let file = read_json(&self.config_dir(machine).join(name));
+            file["hooks"][event]
+                .as_array()
+                .is_some_and(|list| list.iter().any(entries::calls_tempa))
+        };
+        has_entry(USER_HOOKS) || (self.has_plugin(machine) && has_entry(PLUGIN_HOOKS))
+    }
+}
 
 impl Setup for Cursor {
     fn config_dir(&self, machine: &Machine) -> PathBuf {
@@ -28,7 +44,7 @@ impl Setup for Cursor {
     }
 
     fn connection(&self, machine: &Machine, binary: &str) -> Connection {
-        let file = self.config_dir(machine).join("hooks.json");
+        let file = self.config_dir(machine).join(USER_HOOKS);
         let mut connection = Connection::merged_into(&file, self.hooks(binary));
         connection.wanted.entry(path_text(&file), Entry::member(&[], "version", 1));
         connection
@@ -38,14 +54,13 @@ impl Setup for Cursor {
         self.config_dir(machine).join("plugins/local/tempa/.cursor-plugin/plugin.json").is_file()
     }
 
+    fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {
+        Some(installed::hook_file(self.config_dir(machine).join(PLUGIN_HOOKS)))
+    }
+
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
-        let inspect = |text: &str| entries::inspect_json(text, |_| Vec::new());
-        ["hooks.json", "plugins/local/tempa/hooks/hooks.json"]
-            .map(|name| HookFile {
-                path: self.config_dir(machine).join(name),
-                switch_words: &[],
-                inspect,
-            })
+        [USER_HOOKS, PLUGIN_HOOKS]
+            .map(|name| installed::hook_file(self.config_dir(machine).join(name)))
             .into()
     }
 }

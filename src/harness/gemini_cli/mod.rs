@@ -1,6 +1,9 @@
 //! Google's Gemini CLI.
 
 mod codec;
+mod extension;
+mod imports;
+mod policies;
 mod render;
 mod setup;
 
@@ -25,6 +28,7 @@ static ABOUT: About = About {
     reads_late_files: false,
     max_standards_bytes: usize::MAX,
     capabilities: Capabilities {
+        skills: Degraded("like commands and agents, only in a session started at the repo's root"),
         agents: Degraded(
             "without their model, and offered once the developer has acknowledged them",
         ),

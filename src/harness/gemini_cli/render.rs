@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use minijinja::context;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::GeminiCli;
+use super::{GeminiCli, imports, policies};
 use crate::disk;
 use crate::files::Entry;
 use crate::harness::frontmatter::Frontmatter;
@@ -16,6 +16,7 @@ use crate::harness::templates::{fill, fill_json};
 use crate::harness::{Content, RenderError, Rendered, Renderer, Setup, codec};
 
 pub const SETTINGS: &str = ".gemini/settings.json";
+pub const POLICY_FILE: &str = "tempa-permissions.toml";
 /// Read whatever `context.fileName` says.
 const USUAL_FILE: &str = "GEMINI.md";
 /// Read by Gemini alone, once `context.fileName` names it.
@@ -38,27 +39,22 @@ const TOOLS: [(&str, &str); 11] = [
 
 impl Renderer for GeminiCli {
     fn reads_standards(&self, site: &Site<'_>, path: &str) -> bool {
-        // Context files are looked for by name, never in a folder.
-        let is_or_links_to = |name: &str| {
-            name == path
-                || site
-                    .root
-                    .join(name)
-                    .read_link()
-                    .is_ok_and(|target| target.ends_with(Path::new(path)))
-        };
-        !path.contains('/')
-            && (path == OWN_FILE
-                || is_or_links_to(USUAL_FILE)
-                || self.configured_names(site).iter().any(|name| is_or_links_to(name)))
+        path == OWN_FILE || is_named(site, &self.configured_names(site), path)
     }
 
     fn render(&self, content: &Content, site: &Site<'_>) -> Result<Rendered, RenderError> {
         let mut rendered = Rendered::default();
         self.standards(&mut rendered, content, site)?;
+        // Started in a subfolder, it climbs to the root for context files but not for settings.
+        let user_names = names_in(&self.user_setting(site));
+        rendered.root_only = rendered
+            .carriers
+            .values()
+            .filter_map(|paths| paths.first())
+            .any(|path| !is_named(site, &user_names, path));
         skills(&mut rendered, content, site)?;
         for command in &content.commands {
-            let prompt = rendered.command_body(command, "{{args}}", false)?;
+            let prompt = rendered.command_body(command, "{{args}}", false, &[])?;
             if ["!{", "@{"].iter().any(|opening| prompt.contains(opening)) {
                 rendered.notes.push(format!("command {}: Gemini takes !{{...}} for a command to run and @{{...}} for a file", command.name));
             }
@@ -86,14 +82,13 @@ impl Renderer for GeminiCli {
         }
         let rules = rendered.prefix_rules(content);
         if !rules.is_empty() {
-            let path =
-                path_text(&self.config_dir(site.machine).join("policies/tempa-permissions.toml"));
+            let path = path_text(&self.config_dir(site.machine).join("policies").join(POLICY_FILE));
             rendered.prompts_through(&path, &rules);
             rendered.user_rules.file(
                 path,
                 fill_json(
                     "gemini-policy.toml",
-                    &json!({"origin": content.origin, "rules": rules}),
+                    &json!({"origin": content.origin, "rules": rules, "ask_priority": policies::ASK_PRIORITY}),
                 )?,
             );
         }
@@ -102,14 +97,18 @@ impl Renderer for GeminiCli {
 }
 
 impl GeminiCli {
+    fn user_setting(&self, site: &Site<'_>) -> Value {
+        name_setting(&self.config_dir(site.machine).join("settings.json"))
+    }
+
     /// The project's `context.fileName`, or else the user's.
     fn configured_names(&self, site: &Site<'_>) -> Vec<String> {
-        let files = [site.root.join(SETTINGS), self.config_dir(site.machine).join("settings.json")];
-        let setting = files
-            .iter()
-            .find_map(|file| read_json(file).pointer("/context/fileName").cloned())
-            .unwrap_or_default();
-        codec::strings(&setting).filter(|name| *name != OWN_FILE).map(str::to_owned).collect()
+        let mut names = match name_setting(&site.root.join(SETTINGS)) {
+            Value::Null => names_in(&self.user_setting(site)),
+            setting => names_in(&setting),
+        };
+        names.retain(|name| name != OWN_FILE);
+        names
     }
 
     fn standards(
@@ -124,7 +123,8 @@ impl GeminiCli {
         else {
             return Ok(());
         };
-        let (text, names) = (document(Frontmatter::default(), &text)?, self.configured_names(site));
+        let text = imports::quoted(&document(Frontmatter::default(), &text)?);
+        let names = self.configured_names(site);
         let is_free = |name: &&str| {
             name.ends_with(".md")
                 && !name.contains('/')
@@ -134,6 +134,15 @@ impl GeminiCli {
         };
         let carrier = match names.iter().map(String::as_str).chain([USUAL_FILE]).find(is_free) {
             Some(name) => vec![name.to_owned()],
+            None if let Value::String(only) = name_setting(&site.root.join(SETTINGS)) => {
+                if only != OWN_FILE {
+                    rendered.notes.push(format!(
+                        "`context.fileName` in {SETTINGS} is not a list, so {OWN_FILE} cannot be added; each session start hands the standards over"
+                    ));
+                    return Ok(());
+                }
+                vec![only]
+            }
             None => {
                 // The project's list hides the user's, so it repeats what was read before.
                 let kept =
@@ -153,6 +162,23 @@ impl GeminiCli {
             .extend(own.iter().map(|standard| (standard.asset.name.clone(), carrier.clone())));
         Ok(())
     }
+}
+
+/// A settings file's `context.fileName`: one name, a list of them, or null.
+fn name_setting(file: &Path) -> Value {
+    read_json(file).pointer_mut("/context/fileName").map(Value::take).unwrap_or_default()
+}
+
+fn names_in(setting: &Value) -> Vec<String> {
+    codec::strings(setting).map(str::to_owned).collect()
+}
+
+/// Whether Gemini reads `path` when it is told these `names`. It never looks in a folder.
+fn is_named(site: &Site<'_>, names: &[String], path: &str) -> bool {
+    let is_or_links_to = |name: &str| {
+        name == path || site.root.join(name).read_link().is_ok_and(|target| target.ends_with(path))
+    };
+    !path.contains('/') && names.iter().map(String::as_str).chain([USUAL_FILE]).any(is_or_links_to)
 }
 
 fn skills(rendered: &mut Rendered, content: &Content, site: &Site<'_>) -> Result<(), RenderError> {

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::render::SETTINGS;
-use super::{ABOUT, GeminiCli};
+use super::render::{POLICY_FILE, SETTINGS};
+use super::{ABOUT, GeminiCli, extension, policies};
 use crate::decide::HookFile;
-use crate::harness::setup::read_json;
-use crate::harness::{Check, Connection, HookEvent, Setup, codec, entries};
+use crate::harness::setup::{read_json, usual_signs};
+use crate::harness::{Check, Connection, HookEvent, Setup, codec, entries, installed};
 use crate::machine::Machine;
 
 /// What `hooksConfig.disabled` knows the hooks by.
@@ -25,6 +25,16 @@ const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
 impl Setup for GeminiCli {
     fn config_dir(&self, machine: &Machine) -> PathBuf {
         machine.folder("GEMINI_CLI_HOME", "").join(".gemini")
+    }
+
+    /// Antigravity and Tempa make its folder too.
+    fn found(&self, machine: &Machine) -> Vec<String> {
+        let dir = self.config_dir(machine);
+        let mut signs = usual_signs(machine, ABOUT.program, &dir);
+        if !names_in(&dir).any(|name| is_geminis_own(&dir, &name)) {
+            signs.retain(|sign| Path::new(sign) != dir);
+        }
+        signs
     }
 
     fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value {
@@ -48,7 +58,13 @@ impl Setup for GeminiCli {
     }
 
     fn has_plugin(&self, machine: &Machine) -> bool {
-        self.config_dir(machine).join("extensions/tempa/gemini-extension.json").is_file()
+        self.config_dir(machine).join(extension::FOLDER).join("gemini-extension.json").is_file()
+    }
+
+    fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {
+        Some(installed::hook_file(
+            self.config_dir(machine).join(extension::FOLDER).join("hooks/hooks.json"),
+        ))
     }
 
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
@@ -66,11 +82,33 @@ impl Setup for GeminiCli {
             .into()
     }
 
+    /// `policyPaths` takes the place of the user's policies, and any rule of an administrator's beats them.
+    fn loads_prompt_rules(&self, machine: &Machine, root: &Path) -> bool {
+        let (dir, system) = (self.config_dir(machine), Path::new(SYSTEM_SETTINGS));
+        let names_other_policies = |file: &Path| {
+            let settings = read_json(file);
+            ["policyPaths", "adminPolicyPaths"]
+                .iter()
+                .any(|key| codec::strings(&settings[key]).next().is_some())
+        };
+        !([&dir.join("settings.json"), &root.join(SETTINGS), system]
+            .into_iter()
+            .any(names_other_policies)
+            || policies::allow_shell(&dir.join("policies"), policies::ASK_PRIORITY)
+            || policies::allow_shell(&system.with_file_name("policies"), 0))
+    }
+
     fn diagnose(&self, machine: &Machine, dir: &Path) -> Vec<Check> {
         const NAME: &str = "Folder trust";
         let config_dir = self.config_dir(machine);
         let settings = [SYSTEM_SETTINGS.into(), config_dir.join("settings.json")]
             .map(|file: PathBuf| read_json(&file));
+        // An extension's hooks need no trust in the folder.
+        if self.has_plugin(machine)
+            && !settings.iter().any(|settings| entries::calls_tempa(&settings["hooks"]))
+        {
+            return vec![extension::check(&config_dir, dir)];
+        }
         let is_asked = settings
             .iter()
             .find_map(|settings| settings.pointer("/security/folderTrust/enabled")?.as_bool())
@@ -93,6 +131,28 @@ impl Setup for GeminiCli {
                 "start `gemini` here, and trust the folder",
             ),
         }]
+    }
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.file_name().to_string_lossy().into_owned())
+}
+
+/// Whether `name` in its folder `dir` comes from neither Antigravity nor Tempa.
+fn is_geminis_own(dir: &Path, name: &str) -> bool {
+    match name {
+        "config" | "GEMINI.md" | ".DS_Store" => false,
+        "policies" => names_in(&dir.join(name)).any(|file| file != POLICY_FILE),
+        "settings.json" => {
+            let settings = read_json(&dir.join(name));
+            let lists = settings["hooks"].as_object().into_iter().flatten();
+            let mut hooks = lists.filter_map(|(_, list)| list.as_array()).flatten();
+            !(settings.as_object().is_some_and(|keys| keys.len() == 1)
+                && entries::calls_tempa(&settings["hooks"])
+                && hooks.all(entries::calls_tempa))
+        }
+        _ => !name.starts_with("antigravity"),
     }
 }
 
