@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::agent::{self, Agent, event_stream, items, run, run_shell, text};
-use crate::every_harness::{governed, test_every_harness};
+use crate::every_harness::{governed, test_every_harness, with_plugin};
 use crate::support::Laptop;
 
 const SKIP_TRUST: &str = "--dangerously-bypass-hook-trust";
@@ -150,6 +150,24 @@ fn doctor_agrees_with_codex_on_which_hooks_are_trusted() {
     );
     assert!(trust_check().contains("pre_tool_use has changed since it was trusted"));
     assert!(items(&listed_hooks(&laptop)).any(|hook| hook["trustStatus"] == "modified"));
+}
+
+#[test]
+fn doctor_agrees_with_codex_on_the_trust_in_a_plugins_hooks() {
+    let laptop = with_plugin::<Codex>();
+    assert!(laptop.tempa(&["doctor"]).stdout.contains("[FAIL] Hook trust"));
+    let record = |hook: &Value| {
+        let (own, content) = hook["currentHash"].as_str().unwrap().split_once('/').unwrap();
+        format!(
+            "[hooks.state.{}]\ntrusted_hash = '{own}'\ntrusted_content_hash = '{content}'\n",
+            hook["key"]
+        )
+    };
+    let records: String = items(&listed_hooks(&laptop)).map(record).collect();
+    laptop.write("~/.codex/config.toml", &(laptop.read("~/.codex/config.toml") + &records));
+    let report = laptop.tempa(&["doctor"]).stdout;
+    assert!(report.contains("[ ok ] Hook trust"), "{report}");
+    crate::every_harness::assert_blocks::<Codex<false>>(&laptop);
 }
 
 fn listed_hooks(laptop: &Laptop) -> Value {

@@ -59,7 +59,7 @@ pub fn gets_each_standard_once<A: Agent>() {
     assert_eq!(laptop.git_status(), "");
 }
 
-pub fn installs_and_obeys_the_plugin<A: Agent>() {
+pub fn with_plugin<A: Agent>() -> Laptop {
     let laptop = agent::laptop();
     laptop.tempa(&["init"]).success();
     laptop.admin(&["plugins", "--tempa-path", TEMPA, "--out", "../plugins"]).success();
@@ -67,6 +67,11 @@ pub fn installs_and_obeys_the_plugin<A: Agent>() {
     for mut command in A::install_plugin(&laptop, folder.to_str().unwrap()) {
         laptop.run(&mut command).success();
     }
+    laptop
+}
+
+pub fn installs_and_obeys_the_plugin<A: Agent>() {
+    let laptop = with_plugin::<A>();
     assert!(
         laptop
             .tempa(&["setup", "--harness", A::ID, "--yes"])
@@ -74,6 +79,8 @@ pub fn installs_and_obeys_the_plugin<A: Agent>() {
             .stdout
             .contains("plugin brings the hooks")
     );
+    let report = laptop.tempa(&["doctor"]).stdout;
+    assert!(report.contains("[ ok ] Launch"), "{report}");
     assert_blocks::<A>(&laptop);
 }
 

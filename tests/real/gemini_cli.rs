@@ -3,7 +3,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::agent::{self, Agent, event_stream, items, run, run_shell};
-use crate::every_harness::{governed, test_every_harness};
+use crate::every_harness::{governed, test_every_harness, with_plugin};
 use crate::support::Laptop;
 
 pub struct GeminiCli;
@@ -99,4 +99,33 @@ fn a_rendered_command_expands_and_a_rendered_deny_holds_without_the_hook() {
         command.env("GOOGLE_GEMINI_BASE_URL", url);
     });
     assert!(turn.first_request.contains(r#"Say \"\"\"hello\\ to the world"#));
+}
+
+#[test]
+fn a_standard_arrives_once_and_whole_at_the_root_and_below_it() {
+    let laptop = agent::laptop();
+    laptop.configure(
+        "standards: {add: [a]}, skills: {add: [ship]}",
+        &[("standards/a.md", "Mark with @Test always."), ("skills/ship/SKILL.md", "Ship")],
+    );
+    laptop.write("GEMINI.md", "Ours");
+    laptop.write("sub/file", "");
+    laptop.tempa(&["init", "--config", "../config", "--harness", "gemini-cli", "--yes"]).success();
+    laptop.tempa(&["sync"]).success();
+    for (folder, has_skills) in [(".", true), ("sub", false)] {
+        let turn = run::<GeminiCli>(&laptop, &GeminiCli::shell_call("true"), |command| {
+            command.current_dir(laptop.path(folder));
+        });
+        let request = turn.first_request.replace('`', "");
+        assert_eq!(request.matches("Mark with @Test always.").count(), 1, "{folder}");
+        assert_eq!(request.contains("tempa-ship"), has_skills, "{folder}");
+    }
+}
+
+#[test]
+fn doctor_notices_that_the_extension_was_disabled() {
+    let laptop = with_plugin::<GeminiCli>();
+    assert!(laptop.tempa(&["doctor"]).stdout.contains("[ ok ] Extension"));
+    laptop.run(&mut gemini(&laptop, &["extensions", "disable", "tempa"])).success();
+    assert!(laptop.tempa(&["doctor"]).stdout.contains("[FAIL] Extension"));
 }
