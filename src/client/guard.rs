@@ -161,4 +161,8 @@ impl Protected for Protection<'_> {
     fn hook_files(&self) -> Vec<HookFile> {
         harness::ALL.iter().flat_map(|harness| harness.hook_files(self.machine)).collect()
     }
+
+    fn plugin_hook_files(&self) -> Vec<HookFile> {
+        harness::ALL.iter().filter_map(|harness| harness.plugin_hooks(self.machine)).collect()
+    }
 }

@@ -63,6 +63,7 @@ fn commands_that_would_switch_tempa_off_are_denied() {
             "CLAUDE_CONFIG_DIR=/tmp/none claude -p go",
             "export TEMPA_HOME=/tmp/none; codex exec go",
             "cargo uninstall tempa",
+            "rm -r $THEIR_HOME/.tempa",
             "tar -xf dotfiles.tar -C ~/.claude",
             "tempa-admin config bundle ~/config --out ~/.tempa/cache/local.bundle",
             "claude plugin disable tempa@acme",
@@ -95,6 +96,7 @@ fn everything_else_near_tempa_passes() {
             "claude -p 'explain --bare' --setting-sources user,project",
             "TEMPA_HOME=/tmp/trial tempa log",
             "cargo remove tempa",
+            "find $DIR -type f -exec md5sum {} + -delete",
         ],
     );
 }
@@ -166,4 +168,24 @@ fn writing_the_config_folder_in_force_asks() {
         "pass",
         &["cat ~/.tempa/local/tenant.yaml", "tempa-admin config validate ~/.tempa/local"],
     );
+}
+
+#[test]
+fn an_installed_plugin_is_protected_like_an_entry() {
+    let laptop = connected();
+    laptop.write(
+        "~/.gemini/extensions/tempa/hooks/hooks.json",
+        &laptop.read("~/.claude/settings.json"),
+    );
+    let disable = r#"echo '{"tempa": {"overrides": ["!/*"]}}' > ~/.gemini/extensions/extension-enablement.json"#;
+    assert_commands(
+        &laptop,
+        "deny",
+        &[
+            "rm -r ~/.gemini/extensions",
+            "echo > ~/.gemini/extensions/tempa/hooks/hooks.json",
+            disable,
+        ],
+    );
+    assert_commands(&laptop, "pass", &["rm -r ~/.gemini/extensions/other"]);
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use super::{HookFile, Objection, Protected, changes, hook_files, is_inside};
+use super::{HookFile, Objection, Protected, changes, hook_files, is_inside, reach};
 use crate::config::Decision;
 use crate::decide::call::real_path;
 use crate::decide::input::{Subject, TouchedPath};
@@ -32,12 +32,13 @@ pub struct Files<'a> {
     config_folder: OnceCell<Option<String>>,
     binary: OnceCell<Option<String>>,
     hook_files: OnceCell<Vec<(String, HookFile)>>,
+    plugin_files: OnceCell<Vec<(String, HookFile)>>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(call: &'a ToolCall, protected: &'a dyn Protected) -> Self {
-        let (own_folder, config_folder, binary, hook_files) = Default::default();
-        Self { call, protected, own_folder, config_folder, binary, hook_files }
+        let (own_folder, config_folder, binary, hook_files, plugin_files) = Default::default();
+        Self { call, protected, own_folder, config_folder, binary, hook_files, plugin_files }
     }
 
     pub fn check(&self, subject: &Subject) -> Option<Objection> {
@@ -65,14 +66,7 @@ impl<'a> Files<'a> {
         {
             return deny("change Tempa's own files");
         }
-        let check_hooks = || {
-            hook_files::check(
-                self.call,
-                subject,
-                path,
-                self.hook_files.get_or_init(|| hook_files::locate(self.protected.hook_files())),
-            )
-        };
+        let check_hooks = || self.check_hooks(subject, path);
         if !writes {
             // Inline code that opens a settings file gives itself away by what it mentions.
             return ["hook", "Hook"]
@@ -93,9 +87,23 @@ impl<'a> Files<'a> {
         })
     }
 
+    fn check_hooks(&self, subject: &Subject, path: &TouchedPath) -> Option<Objection> {
+        let in_settings =
+            self.hook_files.get_or_init(|| hook_files::locate(self.protected.hook_files()));
+        hook_files::check(self.call, subject, path, in_settings).or_else(|| {
+            // Every plugin is in a folder of this name.
+            let may_reach_one = path.recursive || path.glob || path.path.contains("/tempa");
+            let in_plugins = || {
+                self.plugin_files
+                    .get_or_init(|| hook_files::locate(self.protected.plugin_hook_files()))
+            };
+            hook_files::check(self.call, subject, path, may_reach_one.then(in_plugins)?)
+        })
+    }
+
     fn shows_a_secret(&self, path: &TouchedPath) -> bool {
         self.protected.secrets().iter().any(|secret| {
-            let reach = path.reach(&Path::new(self.own_folder()).join(secret));
+            let reach = reach(path, &Path::new(self.own_folder()).join(secret));
             reach.equal || (reach.above && path.recursive && is_inside(path, self.own_folder()))
         })
     }

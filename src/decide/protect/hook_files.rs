@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Objection, changes};
+use super::{Objection, changes, reach};
 use crate::config::Decision;
 use crate::decide::call::real_path;
 use crate::decide::input::{Subject, TouchedPath, path_text};
@@ -78,7 +78,7 @@ pub(super) fn check(
 /// Unpacking or copying a tree into a file's own folder may replace it.
 fn reaches(touched: &TouchedPath, file: &str) -> bool {
     let is_its_folder =
-        || Path::new(file).parent().is_some_and(|folder| touched.reach(folder).equal);
+        || Path::new(file).parent().is_some_and(|folder| reach(touched, folder).equal);
     changes(touched, file)
         || (touched.recursive && touched.access == Access::Write && is_its_folder())
 }

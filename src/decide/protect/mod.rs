@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 pub use hook_files::{HookFile, HookState};
 
 use self::files::Files;
-use super::input::{Subject, TouchedPath};
+use super::input::{Place, Subject, TouchedPath};
 use super::{Finding, ToolCall};
 use crate::config::Decision;
-use crate::shell::{Access, Part};
+use crate::shell::{Access, Part, Reach};
 
 /// What there is to protect on this machine. Asked only when a call could affect it.
 pub trait Protected {
@@ -25,6 +25,8 @@ pub trait Protected {
     /// Whether this starts a harness without Tempa's hooks, or has it switch them off.
     fn switches_hooks_off(&self, part: &Part) -> bool;
     fn hook_files(&self) -> Vec<HookFile>;
+    /// Apart from `hook_files`, since finding these means reading settings.
+    fn plugin_hook_files(&self) -> Vec<HookFile>;
 }
 
 type Objection = (Decision, String);
@@ -46,13 +48,24 @@ pub(super) fn check(
     subjects.iter().enumerate().filter_map(finding).collect()
 }
 
+/// A path that starts with an unknown could be anywhere, so it counts only if it names the target
+/// or the dot folder that it is in: `$DIR/.tempa` does, and all that is below `$DIR` does not.
+fn reach(path: &TouchedPath, target: &Path) -> Reach {
+    let mut names = target.iter().rev().filter_map(|name| name.to_str()).enumerate();
+    let is_meant = path.place != Place::Unknown
+        || names.any(|(height, name)| {
+            (height == 0 || name.starts_with('.')) && path.path.contains(name)
+        });
+    if is_meant { path.reach(target) } else { Reach::default() }
+}
+
 fn is_inside(path: &TouchedPath, folder: &str) -> bool {
-    let reach = path.reach(Path::new(folder));
+    let reach = reach(path, Path::new(folder));
     reach.equal || reach.below
 }
 
 /// Whether a write or delete of `path` reaches `target` or something in it.
 fn changes(path: &TouchedPath, target: &str) -> bool {
     is_inside(path, target)
-        || (path.recursive && path.access == Access::Delete && path.reach(Path::new(target)).above)
+        || (path.recursive && path.access == Access::Delete && reach(path, Path::new(target)).above)
 }

@@ -4,14 +4,33 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::decide::HookFile;
 use crate::harness::setup::{path_text, read_json};
-use crate::harness::{Check, codec};
+use crate::harness::{Check, codec, entries};
 
 pub const FOLDER: &str = "extensions/tempa";
+const ENABLEMENT: &str = "extensions/extension-enablement.json";
+
+/// Each rule in it that disables Tempa's extension somewhere is a switch.
+pub fn enablement_file(config_dir: &Path) -> HookFile {
+    fn switches(settings: &Value) -> Vec<String> {
+        let rules = settings["tempa"]["overrides"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
+        rules.filter(|rule| rule.starts_with('!')).map(str::to_owned).collect()
+    }
+    HookFile {
+        path: config_dir.join(ENABLEMENT),
+        switch_words: &["tempa"],
+        inspect: |text| entries::inspect_json(text, switches),
+    }
+}
 
 pub fn check(config_dir: &Path, dir: &Path) -> Check {
     const NAME: &str = "Extension";
-    let file = config_dir.join("extensions/extension-enablement.json");
+    let file = config_dir.join(ENABLEMENT);
     match is_enabled(&read_json(&file)["tempa"]["overrides"], dir) {
         true => Check::ok(NAME, "it is enabled in this folder"),
         false => Check::fail(

@@ -79,7 +79,9 @@ impl Setup for GeminiCli {
                 switch_words: &["hooksConfig"],
                 inspect: |text| entries::inspect_json(text, switches),
             })
-            .into()
+            .into_iter()
+            .chain([extension::enablement_file(&self.config_dir(machine))])
+            .collect()
     }
 
     /// `policyPaths` takes the place of the user's policies, and any rule of an administrator's beats them.
