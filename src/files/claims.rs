@@ -53,11 +53,15 @@ pub struct Claims<'a> {
     pub settings: BTreeMap<String, SettingsClaim<'a>>,
     /// Paths that must be left alone whatever they hold, each with its owner's book.
     pub refused: Vec<(usize, String, Skip)>,
+    /// False if git was not asked what it tracks, so that nothing may be changed yet.
+    pub is_checked: bool,
 }
 
 impl<'a> Claims<'a> {
+    /// With `hopeful`, git is not started if every file is wanted just as Tempa last wrote it.
     pub fn gather(
         scope: Scope<'_>,
+        hopeful: bool,
         locator: &mut Locator<'_>,
         books: &[Book<'a>],
     ) -> Result<Self, PlanError> {
@@ -68,6 +72,13 @@ impl<'a> Claims<'a> {
         // In reverse, so that the first owner wins where links make two paths one.
         for (index, book) in books.iter().enumerate().rev() {
             claims.add_wanted(locator, index, book)?;
+        }
+
+        let is_as_written =
+            |claim: &FileClaim<'_>| claim.wanted.map(|(_, hash)| hash) == claim.written;
+        if hopeful && matches!(scope, Scope::Repo(_)) && claims.files.values().all(is_as_written) {
+            claims.observe(scope, locator)?;
+            return Ok(claims);
         }
 
         let links = claims.settings.values().filter_map(|claim| claim.link.clone());
@@ -83,6 +94,7 @@ impl<'a> Claims<'a> {
             Ok::<_, PlanError>(git.map(joined).transpose()?.unwrap_or_default())
         })?;
         claims.refuse_tracked(&tracked);
+        claims.is_checked = true;
         Ok(claims)
     }
 

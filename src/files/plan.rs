@@ -44,12 +44,31 @@ impl<'a> Plan<'a> {
         profile: &str,
         requests: &[Request<'a>],
     ) -> Result<Self, PlanError> {
+        // Most syncs find all in place, and starting git would be a quarter of their time.
+        match Self::draft(scope, profile, requests, true)? {
+            (plan, is_checked) if is_checked || plan.is_idle() => Ok(plan),
+            _ => Ok(Self::draft(scope, profile, requests, false)?.0),
+        }
+    }
+
+    fn is_idle(&self) -> bool {
+        self.steps.is_empty()
+            && self.changes.iter().all(|change| change.outcome == Outcome::Unchanged)
+    }
+
+    /// Also says whether what git tracks was taken into account.
+    fn draft(
+        scope: Scope<'_>,
+        profile: &str,
+        requests: &[Request<'a>],
+        hopeful: bool,
+    ) -> Result<(Self, bool), PlanError> {
         let books: Vec<_> = requests
             .iter()
             .map(|request| Book::open(scope, profile, *request))
             .collect::<Result<_, _>>()?;
         let mut locator = Locator::new(scope);
-        let claims = Claims::gather(scope, &mut locator, &books)?;
+        let claims = Claims::gather(scope, hopeful, &mut locator, &books)?;
 
         let mut planner = Planner { scope, locator, books, changes: Vec::new(), steps: Vec::new() };
         claims
@@ -59,7 +78,7 @@ impl<'a> Plan<'a> {
         claims.files.into_iter().for_each(|(path, claim)| planner.plan_file(path, claim));
         claims.settings.into_iter().for_each(|(path, claim)| planner.plan_settings(path, claim));
         planner.plan_folders();
-        planner.finish()
+        Ok((planner.finish()?, claims.is_checked))
     }
 
     pub fn apply(&self) -> Result<(), DiskError> {

@@ -4,9 +4,14 @@
 //! standards writes none of its own, and none picks a file that would reach another a second time.
 //! All are rendered together every time, so taking one away moves its files to whoever needs them.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
+use super::setup::read_json;
 use super::templates::MARK;
 use super::{ALL, Content, Harness, RenderError, Rendered};
 use crate::disk;
@@ -20,6 +25,25 @@ pub struct Site<'a> {
     own: &'static dyn Harness,
     all: &'a [&'static dyn Harness],
     earlier: &'a [(&'static dyn Harness, Rendered)],
+    seen: &'a Seen,
+}
+
+/// What the disk has answered. The same few questions come up for every asset and harness.
+#[derive(Default)]
+struct Seen {
+    reachable: Answers<bool>,
+    foreign: Answers<Option<String>>,
+    links: Answers<Option<PathBuf>>,
+    settings: Answers<Value>,
+}
+
+#[derive(Default)]
+struct Answers<T>(RefCell<HashMap<PathBuf, T>>);
+
+impl<T: Clone> Answers<T> {
+    fn about(&self, path: PathBuf, look: impl FnOnce(&Path) -> T) -> T {
+        self.0.borrow_mut().entry(path).or_insert_with_key(|path| look(path)).clone()
+    }
 }
 
 pub fn render_all(
@@ -28,9 +52,10 @@ pub fn render_all(
     content: &Content,
     all: &[&'static dyn Harness],
 ) -> Result<Vec<(&'static dyn Harness, Rendered)>, RenderError> {
-    let mut done = Vec::new();
+    let (mut done, seen) = (Vec::new(), &Seen::default());
     for own in ALL.into_iter().filter(|harness| all.contains(harness)) {
-        let rendered = own.render(content, &Site { machine, root, own, all, earlier: &done })?;
+        let rendered =
+            own.render(content, &Site { machine, root, own, all, earlier: &done, seen })?;
         done.push((own, rendered));
     }
     Ok(done)
@@ -39,15 +64,25 @@ pub fn render_all(
 impl<'a> Site<'a> {
     /// The text of someone else's file at `path`. A link always is someone else's.
     pub fn foreign(&self, path: &str) -> Option<String> {
-        let full = self.root.join(path);
-        let metadata = fs::symlink_metadata(&full).ok()?;
-        let is_file = metadata.is_file();
-        let bytes = match is_file {
-            true => disk::read_sized(&full, &metadata).unwrap_or_default(),
-            false => full.is_file().then(|| fs::read(&full).ok()).flatten().unwrap_or_default(),
-        };
-        let is_ours = is_file && memchr::memmem::find(&bytes, MARK.as_bytes()).is_some();
-        (!is_ours).then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        self.seen.foreign.about(self.root.join(path), |full| {
+            let metadata = fs::symlink_metadata(full).ok()?;
+            let is_file = metadata.is_file();
+            let bytes = match is_file {
+                true => disk::read_sized(full, &metadata).unwrap_or_default(),
+                false => full.is_file().then(|| fs::read(full).ok()).flatten().unwrap_or_default(),
+            };
+            let is_ours = is_file && memchr::memmem::find(&bytes, MARK.as_bytes()).is_some();
+            (!is_ours).then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        })
+    }
+
+    pub fn link_target(&self, path: &str) -> Option<PathBuf> {
+        self.seen.links.about(self.root.join(path), |full| full.read_link().ok())
+    }
+
+    /// A JSON settings file, in the repo unless `path` is absolute. Null if it is missing or broken.
+    pub fn settings(&self, path: impl AsRef<Path>) -> Value {
+        self.seen.settings.about(self.root.join(path), read_json)
     }
 
     /// Whether an earlier harness renders this file.
@@ -95,8 +130,9 @@ impl<'a> Site<'a> {
     /// False if the folder that `path` starts in is a link out of the repo, or another repo.
     fn is_reachable(&self, path: &str) -> bool {
         let Some((top, _)) = path.split_once('/') else { return true };
-        let top = self.root.join(top);
-        (!top.is_symlink() || top.canonicalize().is_ok_and(|real| real.starts_with(self.root)))
-            && !top.join(".git").exists()
+        self.seen.reachable.about(self.root.join(top), |top| {
+            (!top.is_symlink() || top.canonicalize().is_ok_and(|real| real.starts_with(self.root)))
+                && !top.join(".git").exists()
+        })
     }
 }

@@ -98,6 +98,7 @@ fn a_session_start_tells_of_an_edit_that_it_undid_and_survives_a_failed_sync() {
     laptop.write(".claude/rules/tempa-naming.md", "Mine");
     assert!(start_session(&laptop).stdout.contains("Your edited version is in"));
     laptop.write(".git/index", "broken");
+    laptop.write(".claude/rules/tempa-naming.md", "Mine again");
     let run = start_session(&laptop);
     assert!(
         run.stdout.contains("could not sync") && run.stdout.contains("Name things well."),

@@ -10,7 +10,7 @@ use crate::disk;
 use crate::files::Entry;
 use crate::harness::frontmatter::Frontmatter;
 use crate::harness::render::{SHARED_SKILLS, document, prefixed, skill_path};
-use crate::harness::setup::{path_text, read_json};
+use crate::harness::setup::path_text;
 use crate::harness::site::Site;
 use crate::harness::templates::{fill, fill_json};
 use crate::harness::{Content, RenderError, Rendered, Renderer, Setup, codec};
@@ -98,12 +98,12 @@ impl Renderer for GeminiCli {
 
 impl GeminiCli {
     fn user_setting(&self, site: &Site<'_>) -> Value {
-        name_setting(&self.config_dir(site.machine).join("settings.json"))
+        name_setting(site, self.config_dir(site.machine).join("settings.json"))
     }
 
     /// The project's `context.fileName`, or else the user's.
     fn configured_names(&self, site: &Site<'_>) -> Vec<String> {
-        let mut names = match name_setting(&site.root.join(SETTINGS)) {
+        let mut names = match name_setting(site, SETTINGS) {
             Value::Null => names_in(&self.user_setting(site)),
             setting => names_in(&setting),
         };
@@ -134,7 +134,7 @@ impl GeminiCli {
         };
         let carrier = match names.iter().map(String::as_str).chain([USUAL_FILE]).find(is_free) {
             Some(name) => vec![name.to_owned()],
-            None if let Value::String(only) = name_setting(&site.root.join(SETTINGS)) => {
+            None if let Value::String(only) = name_setting(site, SETTINGS) => {
                 if only != OWN_FILE {
                     rendered.notes.push(format!(
                         "`context.fileName` in {SETTINGS} is not a list, so {OWN_FILE} cannot be added; each session start hands the standards over"
@@ -165,8 +165,8 @@ impl GeminiCli {
 }
 
 /// A settings file's `context.fileName`: one name, a list of them, or null.
-fn name_setting(file: &Path) -> Value {
-    read_json(file).pointer_mut("/context/fileName").map(Value::take).unwrap_or_default()
+fn name_setting(site: &Site<'_>, file: impl AsRef<Path>) -> Value {
+    site.settings(file).pointer_mut("/context/fileName").map(Value::take).unwrap_or_default()
 }
 
 fn names_in(setting: &Value) -> Vec<String> {
@@ -176,7 +176,7 @@ fn names_in(setting: &Value) -> Vec<String> {
 /// Whether Gemini reads `path` when it is told these `names`. It never looks in a folder.
 fn is_named(site: &Site<'_>, names: &[String], path: &str) -> bool {
     let is_or_links_to = |name: &str| {
-        name == path || site.root.join(name).read_link().is_ok_and(|target| target.ends_with(path))
+        name == path || site.link_target(name).is_some_and(|target| target.ends_with(path))
     };
     !path.contains('/') && names.iter().map(String::as_str).chain([USUAL_FILE]).any(is_or_links_to)
 }
