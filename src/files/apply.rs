@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::Wanted;
+use super::manifest::{self, Manifest};
 use crate::disk::{self, DiskError, Replace};
 
 #[derive(Debug)]
@@ -11,6 +13,13 @@ pub enum Step<'a> {
     Write {
         path: PathBuf,
         bytes: Cow<'a, [u8]>,
+        how: Replace,
+    },
+    /// Writes a final manifest, with the stamp that its files have by then.
+    Record {
+        path: PathBuf,
+        manifest: Manifest,
+        files: Option<(PathBuf, &'a Wanted)>,
         how: Replace,
     },
     Remove(PathBuf),
@@ -22,6 +31,14 @@ impl Step<'_> {
     pub fn run(&self) -> Result<(), DiskError> {
         match self {
             Self::Write { path, bytes, how } => how.write_through(&temporary(path), path, bytes),
+            Self::Record { path, manifest, files, how } => {
+                let stamp = files.as_ref().and_then(|(root, wanted)| manifest::stamp(root, wanted));
+                how.write_through(
+                    &temporary(path),
+                    path,
+                    &Manifest { stamp, ..manifest.clone() }.to_bytes(),
+                )
+            }
             Self::Remove(path) => disk::remove(path),
             Self::RemoveFolder(path) => {
                 let _ = fs::remove_dir(path);

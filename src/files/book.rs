@@ -1,10 +1,11 @@
 //! One owner's manifest through a plan: as it is, while the plan is applied, and afterwards.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::apply::Step;
-use super::manifest::Manifest;
+use super::manifest::{self, Manifest};
 use super::{PlanError, Request, Scope};
+use crate::digest::Digest;
 use crate::disk::Replace;
 
 pub struct Book<'a> {
@@ -20,17 +21,25 @@ impl<'a> Book<'a> {
     pub fn open(scope: Scope<'_>, profile: &str, request: Request<'a>) -> Result<Self, PlanError> {
         let path = scope.state_dir().join(request.owner.manifest_name());
         let before = Manifest::load(&path)?;
-        let after = Manifest { profile: profile.to_owned(), ..Manifest::default() };
+        let stamp = before.as_ref().and_then(|before| before.stamp);
+        let after = Manifest { profile: profile.to_owned(), stamp, ..Manifest::default() };
         Ok(Self { request, path, ahead: before.clone().unwrap_or_default(), before, after })
     }
 
-    /// The step to take before any file is written, and the one to take after all are.
-    pub fn steps(&self, how: Replace) -> [Option<Step<'static>>; 2] {
-        let write = |manifest: &Manifest| Step::Write {
-            path: self.path.clone(),
-            bytes: manifest.to_bytes().into(),
-            how,
+    /// Whether its whole files are wanted as they were written, and nothing has touched them since.
+    pub fn is_settled(&self, root: &Path) -> bool {
+        let (Some(wanted), Some(before)) = (self.request.wanted, &self.before) else {
+            return false;
         };
+        let hashes = wanted.files.iter().map(|(path, file)| (path, Digest::of(&file.bytes)));
+        before.pending.is_empty()
+            && hashes.eq(before.files.iter().map(|(path, hash)| (path, *hash)))
+            && before.stamp.is_some_and(|stamp| manifest::stamp(root, wanted) == Some(stamp))
+    }
+
+    /// The step to take before any file is written, and the one to take after all are.
+    pub fn steps(self, scope: Scope<'_>) -> [Option<Step<'a>>; 2] {
+        let how = Replace { access: scope.access(false), precious: false };
         let claims_more = self
             .before
             .as_ref()
@@ -39,8 +48,21 @@ impl<'a> Book<'a> {
         let last = if self.request.wanted.is_none() && self.after.settings.is_empty() {
             on_disk.map(|_| Step::Remove(self.path.clone()))
         } else {
-            (on_disk != Some(&self.after)).then(|| write(&self.after))
+            let root = if let Scope::Repo(repo) = scope { Some(repo.root.clone()) } else { None };
+            (on_disk != Some(&self.after)).then(|| Step::Record {
+                path: self.path.clone(),
+                manifest: self.after,
+                files: root.zip(self.request.wanted),
+                how,
+            })
         };
-        [claims_more.then(|| write(&self.ahead)), last]
+        [
+            claims_more.then(|| Step::Write {
+                path: self.path,
+                bytes: self.ahead.to_bytes().into(),
+                how,
+            }),
+            last,
+        ]
     }
 }

@@ -4,14 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{fs, thread};
 
 use super::book::Book;
-use super::manifest::OwnedEntries;
+use super::manifest::{Manifest, OwnedEntries};
 use super::scope::Locator;
-use super::{Entry, File, PlanError, Scope, Skip};
+use super::{Entry, File, PlanError, Scope, Skip, Wanted};
 use crate::digest::Digest;
 use crate::disk::{self, AtPath, DiskError, ancestors};
-
-/// Below this, a second thread costs more than it saves.
-const FILES_PER_THREAD: usize = 64;
 
 /// `book` is the owner that wants the path, or else the one that had it.
 #[derive(Default)]
@@ -53,33 +50,17 @@ pub struct Claims<'a> {
     pub settings: BTreeMap<String, SettingsClaim<'a>>,
     /// Paths that must be left alone whatever they hold, each with its owner's book.
     pub refused: Vec<(usize, String, Skip)>,
-    /// False if git was not asked what it tracks, so that nothing may be changed yet.
-    pub is_checked: bool,
 }
 
 impl<'a> Claims<'a> {
-    /// With `hopeful`, git is not started if every file is wanted just as Tempa last wrote it.
     pub fn gather(
         scope: Scope<'_>,
-        hopeful: bool,
         locator: &mut Locator<'_>,
         books: &[Book<'a>],
     ) -> Result<Self, PlanError> {
         let mut claims = Self::default();
-        for (index, book) in books.iter().enumerate() {
-            claims.add_owned(locator, index, book)?;
-        }
-        // In reverse, so that the first owner wins where links make two paths one.
-        for (index, book) in books.iter().enumerate().rev() {
-            claims.add_wanted(locator, index, book)?;
-        }
-
-        let is_as_written =
-            |claim: &FileClaim<'_>| claim.wanted.map(|(_, hash)| hash) == claim.written;
-        if hopeful && matches!(scope, Scope::Repo(_)) && claims.files.values().all(is_as_written) {
-            claims.observe(scope, locator)?;
-            return Ok(claims);
-        }
+        claims.add_files(locator, books)?;
+        claims.add_settings(locator, books)?;
 
         let links = claims.settings.values().filter_map(|claim| claim.link.clone());
         let paths: Vec<_> =
@@ -94,63 +75,78 @@ impl<'a> Claims<'a> {
             Ok::<_, PlanError>(git.map(joined).transpose()?.unwrap_or_default())
         })?;
         claims.refuse_tracked(&tracked);
-        claims.is_checked = true;
         Ok(claims)
     }
 
-    fn add_owned(
+    /// Those on settings files alone, with no regard to git: enough to see that nothing would change.
+    pub fn on_settings(
+        scope: Scope<'_>,
+        locator: &mut Locator<'_>,
+        books: &[Book<'a>],
+    ) -> Result<Self, PlanError> {
+        let mut claims = Self::default();
+        claims.add_settings(locator, books)?;
+        claims.observe(scope, locator)?;
+        Ok(claims)
+    }
+
+    fn add_files(
         &mut self,
         locator: &mut Locator<'_>,
-        book: usize,
-        Book { before, .. }: &Book<'a>,
+        books: &[Book<'a>],
     ) -> Result<(), DiskError> {
-        let Some(before) = before else { return Ok(()) };
-        for path in before.files.keys().chain(before.pending.keys()) {
-            let Ok(real) = locator.locate(path)? else { continue };
-            let claim = self
-                .files
-                .entry(real)
-                .or_insert_with(|| FileClaim { book, ..FileClaim::default() });
-            claim.written = before.files.get(path).copied().or(claim.written);
-            claim.pending = before.pending.get(path).copied().or(claim.pending);
+        for (book, before) in written(books) {
+            for path in before.files.keys().chain(before.pending.keys()) {
+                let Ok(real) = locator.locate(path)? else { continue };
+                let claim = self
+                    .files
+                    .entry(real)
+                    .or_insert_with(|| FileClaim { book, ..FileClaim::default() });
+                claim.written = before.files.get(path).copied().or(claim.written);
+                claim.pending = before.pending.get(path).copied().or(claim.pending);
+            }
         }
-        for (path, owned) in &before.settings {
-            let Ok(real) = locator.locate_target(path)? else { continue };
-            self.settings
-                .entry(real)
-                .or_insert_with(|| SettingsClaim { book, ..SettingsClaim::default() })
-                .owned
-                .absorb(owned);
+        for (book, wanted) in wanted(books) {
+            for (path, file) in &wanted.files {
+                match locator.locate(path)? {
+                    Ok(real) => {
+                        let claim = self.files.entry(real).or_default();
+                        (claim.book, claim.wanted) = (book, Some((file, Digest::of(&file.bytes))));
+                    }
+                    Err(reason) => self.refused.push((book, path.clone(), reason)),
+                }
+            }
         }
         Ok(())
     }
 
-    fn add_wanted(
+    fn add_settings(
         &mut self,
         locator: &mut Locator<'_>,
-        book: usize,
-        Book { request, .. }: &Book<'a>,
+        books: &[Book<'a>],
     ) -> Result<(), DiskError> {
-        let Some(wanted) = request.wanted else { return Ok(()) };
-        for (path, file) in &wanted.files {
-            match locator.locate(path)? {
-                Ok(real) => {
-                    let claim = self.files.entry(real).or_default();
-                    (claim.book, claim.wanted) = (book, Some((file, Digest::of(&file.bytes))));
-                }
-                Err(reason) => self.refused.push((book, path.clone(), reason)),
+        for (book, before) in written(books) {
+            for (path, owned) in &before.settings {
+                let Ok(real) = locator.locate_target(path)? else { continue };
+                self.settings
+                    .entry(real)
+                    .or_insert_with(|| SettingsClaim { book, ..SettingsClaim::default() })
+                    .owned
+                    .absorb(owned);
             }
         }
-        for path in wanted.entries.keys().chain(wanted.blocks.keys()) {
-            match locator.locate_target(path)? {
-                Ok(real) => {
-                    let link = locator.locate(path)?.ok().filter(|link| *link != real);
-                    let claim = self.settings.entry(real).or_default();
-                    (claim.book, claim.block, claim.link) =
-                        (book, wanted.blocks.get(path).map(String::as_str), link);
-                    claim.wanted.extend(wanted.entries.get(path).into_iter().flatten());
+        for (book, wanted) in wanted(books) {
+            for path in wanted.entries.keys().chain(wanted.blocks.keys()) {
+                match locator.locate_target(path)? {
+                    Ok(real) => {
+                        let link = locator.locate(path)?.ok().filter(|link| *link != real);
+                        let claim = self.settings.entry(real).or_default();
+                        (claim.book, claim.block, claim.link) =
+                            (book, wanted.blocks.get(path).map(String::as_str), link);
+                        claim.wanted.extend(wanted.entries.get(path).into_iter().flatten());
+                    }
+                    Err(reason) => self.refused.push((book, path.clone(), reason)),
                 }
-                Err(reason) => self.refused.push((book, path.clone(), reason)),
             }
         }
         Ok(())
@@ -160,20 +156,12 @@ impl<'a> Claims<'a> {
         for (path, claim) in &mut self.settings {
             claim.found = look(scope, path, None)?;
         }
-        let mut files: Vec<_> =
-            self.files.iter_mut().filter(|(path, _)| !locator.is_in_missing_folder(path)).collect();
-        let look_at = |files: &mut [(&String, &mut FileClaim<'a>)]| {
-            files.iter_mut().try_for_each(|(path, claim)| {
-                look(scope, path, claim.wanted.map(|(file, _)| file))
-                    .map(|found| claim.found = found)
-            })
-        };
-        let middle = (files.len() / 2).max(FILES_PER_THREAD).min(files.len());
-        let (first, second) = files.split_at_mut(middle);
-        thread::scope(|threads| {
-            let helper = (!second.is_empty()).then(|| threads.spawn(|| look_at(second)));
-            look_at(first).and(helper.map_or(Ok(()), joined))
-        })
+        for (path, claim) in
+            self.files.iter_mut().filter(|(path, _)| !locator.is_in_missing_folder(path))
+        {
+            claim.found = look(scope, path, claim.wanted.map(|(file, _)| file))?;
+        }
+        Ok(())
     }
 
     /// A link that git tracks is the repo author's, who must not get to choose which file Tempa edits.
@@ -192,6 +180,15 @@ impl<'a> Claims<'a> {
             files.chain(settings.map(|(path, claim)| (claim.book, claim.link.unwrap_or(path))));
         self.refused.extend(refused.map(|(book, path)| (book, path, Skip::Tracked)));
     }
+}
+
+fn written<'b>(books: &'b [Book<'_>]) -> impl Iterator<Item = (usize, &'b Manifest)> {
+    books.iter().enumerate().filter_map(|(index, book)| Some((index, book.before.as_ref()?)))
+}
+
+/// In reverse, so that the first owner wins where links make two paths one.
+fn wanted<'a>(books: &[Book<'a>]) -> impl Iterator<Item = (usize, &'a Wanted)> {
+    books.iter().enumerate().rev().filter_map(|(index, book)| Some((index, book.request.wanted?)))
 }
 
 fn look(scope: Scope<'_>, path: &str, wanted: Option<&File>) -> Result<Found, DiskError> {

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::json_edit::Made;
-use super::{Entry, PlanError};
+use super::{Entry, File, PlanError, Wanted};
 use crate::digest::Digest;
-use crate::disk;
+use crate::disk::{self, Stamp};
 
 const VERSION: u32 = 1;
 
@@ -26,6 +26,9 @@ pub struct Manifest {
     pub settings: BTreeMap<String, OwnedEntries>,
     /// Folders that Tempa made, and removes once they are empty.
     pub folders: BTreeSet<String>,
+    /// Covers what `stat` said of `files` once they were in place. While it holds they need no reading.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<Digest>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -83,6 +86,17 @@ impl Manifest {
                 .is_none_or(|owned| owned.made.get("") == Some(&None) || path.contains(".local."))
         })
     }
+}
+
+/// `None` unless each wanted file is there, with its size and mode.
+pub fn stamp(root: &Path, wanted: &Wanted) -> Option<Digest> {
+    let of_file = |(path, file): (&String, &File)| {
+        let found = root.join(path).symlink_metadata().ok()?;
+        let has_its_mode = disk::is_executable(&found) == file.executable || cfg!(windows);
+        (found.len() == file.bytes.len() as u64 && has_its_mode)
+            .then(|| Stamp::of(&found).to_bytes())
+    };
+    wanted.files.iter().map(of_file).collect::<Option<Vec<_>>>().map(Digest::of_all)
 }
 
 impl OwnedEntries {

@@ -44,41 +44,27 @@ impl<'a> Plan<'a> {
         profile: &str,
         requests: &[Request<'a>],
     ) -> Result<Self, PlanError> {
-        // Most syncs find all in place, and starting git would be a quarter of their time.
-        match Self::draft(scope, profile, requests, true)? {
-            (plan, is_checked) if is_checked || plan.is_idle() => Ok(plan),
-            _ => Ok(Self::draft(scope, profile, requests, false)?.0),
+        let open = || {
+            requests
+                .iter()
+                .map(|request| Book::open(scope, profile, *request))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let mut books = open()?;
+        // Most syncs find all in place. That takes neither reading the files nor asking git.
+        if matches!(scope, Scope::Repo(repo) if books.iter().all(|book| book.is_settled(&repo.root)))
+        {
+            let plan = Planner::new(scope, books).for_settled_files()?;
+            if plan.steps.is_empty()
+                && plan.changes.iter().all(|change| change.outcome == Outcome::Unchanged)
+            {
+                return Ok(plan);
+            }
+            books = open()?;
         }
-    }
-
-    fn is_idle(&self) -> bool {
-        self.steps.is_empty()
-            && self.changes.iter().all(|change| change.outcome == Outcome::Unchanged)
-    }
-
-    /// Also says whether what git tracks was taken into account.
-    fn draft(
-        scope: Scope<'_>,
-        profile: &str,
-        requests: &[Request<'a>],
-        hopeful: bool,
-    ) -> Result<(Self, bool), PlanError> {
-        let books: Vec<_> = requests
-            .iter()
-            .map(|request| Book::open(scope, profile, *request))
-            .collect::<Result<_, _>>()?;
-        let mut locator = Locator::new(scope);
-        let claims = Claims::gather(scope, hopeful, &mut locator, &books)?;
-
-        let mut planner = Planner { scope, locator, books, changes: Vec::new(), steps: Vec::new() };
-        claims
-            .refused
-            .into_iter()
-            .for_each(|(book, path, reason)| planner.skip(book, path, reason));
-        claims.files.into_iter().for_each(|(path, claim)| planner.plan_file(path, claim));
-        claims.settings.into_iter().for_each(|(path, claim)| planner.plan_settings(path, claim));
-        planner.plan_folders();
-        Ok((planner.finish()?, claims.is_checked))
+        let mut planner = Planner::new(scope, books);
+        let claims = Claims::gather(scope, &mut planner.locator, &planner.books)?;
+        planner.plan(claims)
     }
 
     pub fn apply(&self) -> Result<(), DiskError> {
@@ -94,7 +80,29 @@ struct Planner<'a, 's> {
     steps: Vec<Step<'a>>,
 }
 
-impl<'a> Planner<'a, '_> {
+impl<'a, 's> Planner<'a, 's> {
+    fn new(scope: Scope<'s>, books: Vec<Book<'a>>) -> Self {
+        Self { scope, locator: Locator::new(scope), books, changes: Vec::new(), steps: Vec::new() }
+    }
+
+    fn for_settled_files(mut self) -> Result<Plan<'a>, PlanError> {
+        for index in 0..self.books.len() {
+            let files = self.books[index].ahead.files.clone();
+            files.keys().for_each(|path| self.record(index, path.clone(), Outcome::Unchanged));
+            self.books[index].after.files = files;
+        }
+        let claims = Claims::on_settings(self.scope, &mut self.locator, &self.books)?;
+        self.plan(claims)
+    }
+
+    fn plan(mut self, claims: Claims<'a>) -> Result<Plan<'a>, PlanError> {
+        claims.refused.into_iter().for_each(|(book, path, reason)| self.skip(book, path, reason));
+        claims.files.into_iter().for_each(|(path, claim)| self.plan_file(path, claim));
+        claims.settings.into_iter().for_each(|(path, claim)| self.plan_settings(path, claim));
+        self.plan_folders();
+        self.finish()
+    }
+
     fn plan_file(&mut self, path: String, claim: FileClaim<'a>) {
         let full = self.scope.full(&path);
         if claim.pending.is_some() {
@@ -251,9 +259,8 @@ impl<'a> Planner<'a, '_> {
             Scope::Repo(repo) => exclude::steps(repo, &self.books)?,
             Scope::User(_) => Default::default(),
         };
-        let how = Replace { access: self.scope.access(false), precious: false };
         let (claims, records): (Vec<_>, Vec<_>) =
-            self.books.iter().map(|book| book.steps(how).into()).unzip();
+            self.books.into_iter().map(|book| book.steps(self.scope).into()).unzip();
         let steps = claims
             .into_iter()
             .flatten()

@@ -211,3 +211,25 @@ fn uninstall_cleans_a_repo_that_was_moved_and_names_where_it_was() {
     assert!(run.stdout.contains("~/repo:\n  no longer there"), "{run}");
     assert!(!laptop.path("~/moved/.claude").exists());
 }
+
+#[test]
+fn an_edit_that_keeps_size_and_date_and_a_change_of_mode_alone_are_noticed() {
+    let laptop = Laptop::with_config(
+        "skills: {add: [a]}",
+        &[("skills/a/SKILL.md", "Run it."), ("skills/a/run.sh", "true")],
+    );
+    let path = ".claude/skills/tempa-a/run.sh";
+    let date = laptop.path(path).metadata().unwrap().modified().unwrap();
+    laptop.write(path, "exit");
+    std::fs::File::open(laptop.path(path)).unwrap().set_modified(date).unwrap();
+    laptop.tempa(&["sync"]).success();
+    assert_eq!(laptop.read(path), "true");
+
+    std::fs::set_permissions(
+        laptop.path("~/config/skills/a/run.sh"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    laptop.tempa(&["sync"]).success();
+    assert_ne!(laptop.path(path).metadata().unwrap().permissions().mode() & 0o100, 0);
+}
