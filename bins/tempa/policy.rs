@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempa::client;
 use tempa::decide::{Action, Finding, ToolCall, Verdict};
 use tempa::shell::Dialect;
@@ -88,6 +88,7 @@ fn check(trial: &Trial, explain: bool) -> Result<ExitCode, Failure> {
             |part| verdict.findings.iter().filter(move |finding| explain && finding.part == part);
         for (index, part) in parts.iter().enumerate() {
             say!("\nPart {}: {}", index + 1, part.text);
+            print_facts(&json!(part.document));
             findings(Some(index)).for_each(print_finding);
             if findings(Some(index)).next().is_none() {
                 say!("  no rule fired");
@@ -115,6 +116,23 @@ fn print_verdict(verdict: &Verdict) {
         say!("Without observe mode: {} ({})", enforced.decision(), enforced.rules().join(", "));
     }
     verdict.advice.iter().for_each(|advice| say!("Guidance: {advice}"));
+}
+
+/// What rules most often test, to show why one did not fire.
+fn print_facts(document: &Value) {
+    let call = &document["call"];
+    say!("  program {}, operands {}, flags {}", call["program"], call["operands"], call["flags"]);
+    for path in
+        document["paths"].as_array().into_iter().flatten().filter(|path| path["access"] != "other")
+    {
+        let recursive = if path["recursive"] == true { ", recursive" } else { "" };
+        say!(
+            "  path {}, access {}, place {}{recursive}",
+            path["path"],
+            path["access"],
+            path["place"]
+        );
+    }
 }
 
 fn print_finding(finding: &Finding) {

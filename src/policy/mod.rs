@@ -11,6 +11,7 @@ mod builtins;
 mod compile;
 mod examples;
 mod excerpt;
+mod input_schema;
 mod lint;
 mod outcome;
 mod program;
@@ -23,6 +24,7 @@ mod vm;
 
 pub use compile::{Compiled, Group, compile};
 pub use examples::{Example, ExampleTool, examples};
+pub use input_schema::input_schema;
 pub use outcome::{Expiry, Fired, Flag, Outcome};
 pub use program::{EvalError, Program};
 pub use slice::group_keys;

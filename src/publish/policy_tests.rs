@@ -117,7 +117,7 @@ fn try_example(profile: &Profile<'_>, example: &Example) -> PolicyTest {
         (Some(expected), decision) if decision == expected && fired(expected) => None,
         _ if verdict.findings.is_empty() => Some("no rule fires".to_owned()),
         (Some(expected), decision) if decision == expected => {
-            Some(format!("the rule below does not fire, only {}", verdict.rules().join(", ")))
+            Some(format!("the rule below does not fire, only this: {}", verdict.message()))
         }
         (_, decision) => Some(format!("the decision is {decision}: {}", verdict.message())),
     };

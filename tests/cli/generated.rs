@@ -23,7 +23,7 @@ fn the_published_schemas_match_the_code() {
     }
     assert_current(
         "schemas/policy-input.schema.json",
-        &format!("{:#}\n", tempa::decide::input::schema()),
+        &format!("{:#}\n", tempa::policy::input_schema()),
     );
 }
 

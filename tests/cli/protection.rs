@@ -96,6 +96,7 @@ fn everything_else_near_tempa_passes() {
             "claude -p 'explain --bare' --setting-sources user,project",
             "TEMPA_HOME=/tmp/trial tempa log",
             "cargo remove tempa",
+            "cd $PROJECT && rm -rf bin obj home tmp",
             "find $DIR -type f -exec md5sum {} + -delete",
         ],
     );

@@ -7,7 +7,6 @@
 mod document;
 mod parsed;
 mod paths;
-mod schema;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +14,6 @@ use std::collections::BTreeSet;
 
 pub use document::{Document, Documents};
 pub use paths::{Place, TouchedPath, path_text};
-pub use schema::schema;
 
 use self::paths::Resolver;
 use super::{Action, Edit, Places, ToolCall};

@@ -199,8 +199,8 @@ fn every_document_matches_the_schema_exactly() {
     );
 
     for mut document in calls.iter().flat_map(documents).chain([after_edit]) {
-        assert!(conforms(&document, &schema()), "{document:#}");
+        assert!(conforms(&document, &crate::policy::input_schema()), "{document:#}");
         document["call"]["extra"] = json!(1);
-        assert!(!conforms(&document, &schema()));
+        assert!(!conforms(&document, &crate::policy::input_schema()));
     }
 }

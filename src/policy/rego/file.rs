@@ -154,11 +154,17 @@ fn syntax_issue(path: &str, source: &Source, error: &str) -> Issue {
             fix,
         );
     }
-    Issue::error(
-        at,
-        format!("this Rego does not parse: {cause}"),
-        "correct the syntax here or just before",
-    )
+    let line =
+        source.contents().lines().nth((at.line as usize).saturating_sub(1)).unwrap_or_default();
+    // What stands outside double quotes.
+    let has = |sign: &str| line.split('"').step_by(2).any(|code| code.contains(sign));
+    let fix = match () {
+        () if has("'") => "put strings in double quotes",
+        () if has("&&") => "put each condition on a line of its own: all must hold",
+        () if has("||") => "write one rule for each alternative, or use `x in {a, b}`",
+        () => "correct the syntax here or just before",
+    };
+    Issue::error(at, format!("this Rego does not parse: {cause}"), fix)
 }
 
 fn locate(path: &str, source: &Source, line: u32, wide_column: u32) -> Location {

@@ -67,6 +67,37 @@ fn what_opa_refuses_is_refused() {
 }
 
 #[test]
+fn what_can_never_match_the_input_is_pointed_out() {
+    check(&[
+        (
+            "a if { some p in input.paths; p.acess == 1 }",
+            "2:1: warning: the input has no `input.paths[_].acess`…`access`",
+        ),
+        (
+            "a := [p | p := input.paths[_]; p.access == \"edit\"]",
+            "2:1: warning: `input.paths[_].access` is never \"edit\"",
+        ),
+        (
+            "a if input.tool.kind in {\"read\", \"bash\"}",
+            "2:1: warning: `input.tool.kind` is never…shell",
+        ),
+        (
+            "a if contains(input.call.flags, \"-f\")",
+            "2:1: warning: `contains` takes a string…in input.call.flags",
+        ),
+        (
+            r#"decisions contains {"action": "deny", "message": "No."}"#,
+            "2:1: warning: nothing reads a decision's `message`",
+        ),
+        (
+            r#"decisions contains {"action": "allow", "id": "tempa/approved"}"#,
+            "2:1: error: ids that start with `tempa/`",
+        ),
+        ("a if input.call.program == 'npm'", "2:28: error: this Rego does not parse…double quotes"),
+    ]);
+}
+
+#[test]
 fn what_could_not_be_trusted_is_refused() {
     let chain: String = (0..17).map(|n| format!("r{n} := r{}\n", n + 1)).collect();
     let variables: String = (0..300).map(|n| format!("v{n} := input.paths\n")).collect();
@@ -209,20 +240,6 @@ fn a_missing_import_is_named() {
             && issues.iter().all(|issue| issue.ends_with("add `import data.helpers`")),
         "{issues:#?}"
     );
-}
-
-#[test]
-fn every_field_of_the_input_is_known() {
-    let schema = crate::decide::input::schema();
-    let fields =
-        |object: &serde_json::Value| object["properties"].as_object().cloned().unwrap_or_default();
-    for (name, field) in fields(&schema) {
-        for path in
-            fields(&field).keys().map(|below| format!("{name}.{below}")).chain([name.clone()])
-        {
-            assert_eq!(issues(&guard(&format!("a := input.{path}"))), [""; 0]);
-        }
-    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 /// The schema that every document matches. It allows no other field, and requires all of these.
-pub fn schema() -> Value {
+pub fn input_schema() -> Value {
     let mut schema = record(
         "What a Tempa policy reads as `input`.",
         [

@@ -1,105 +1,20 @@
 //! Finds Rego that is valid but does not do what its author meant.
 
+mod input;
+
 use std::collections::BTreeMap;
 
 use regorus::Value;
+
+pub use input::input_field;
 
 use super::rego::{Branch, Callee, DECISIONS, File, GUIDANCES, Kind, LIBRARY, Rule, RuleSet, Term};
 use super::slice::Entry;
 use super::{Outcome, builtins};
 use crate::config::{Issue, Location, closest};
 
-/// The fields of the input document, by parent. The keys of other objects vary with the call.
-const INPUT_FIELDS: &[(&str, &[&str])] = &[
-    (
-        "",
-        &[
-            "call",
-            "event",
-            "expanded_words",
-            "file_path",
-            "parsed",
-            "paths",
-            "resolved_paths",
-            "session_flags",
-            "tool",
-        ],
-    ),
-    (
-        "call",
-        &[
-            "argv",
-            "code_from",
-            "cwd",
-            "dynamic",
-            "env",
-            "flags",
-            "input_from",
-            "operands",
-            "options",
-            "program",
-            "wrappers",
-        ],
-    ),
-    (
-        "event",
-        &[
-            "command",
-            "enabled_bundles",
-            "parameters",
-            "session_id",
-            "source_client",
-            "tool_is_bash",
-            "tool_name",
-            "workspace_root",
-        ],
-    ),
-    (
-        "parsed",
-        &[
-            "arguments",
-            "executable",
-            "flags",
-            "options",
-            "original",
-            "redirects",
-            "repeated_options",
-            "subcommand",
-            "test_paths",
-        ],
-    ),
-    ("tool", &["host", "kind", "name", "server"]),
-];
-
 /// Names under which other tools look for a policy's results.
 const RESULT_NAMES: &[&str] = &["allow", "ask", "deny", "violation", "violations", "warn"];
-
-/// Checks a reference to `input` that starts with `path`.
-pub fn input_field(path: &[String], at: impl FnOnce() -> Location) -> Option<Issue> {
-    if path.first()? == "pypi_metadata" {
-        let message =
-            "`input.pypi_metadata` is always undefined: nothing is looked up online while deciding";
-        return Some(Issue::warning(
-            at(),
-            message,
-            "list the packages you allow in the policy, or ask",
-        ));
-    }
-    let (length, known) =
-        [("", 1), (path[0].as_str(), 2)].into_iter().find_map(|(parent, length)| {
-            let (_, known) = INPUT_FIELDS.iter().find(|(name, _)| *name == parent)?;
-            (!known.contains(&path.get(length - 1)?.as_str())).then_some((length, known))
-        })?;
-    let fix = match closest(&path[length - 1], known.iter().copied()) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => format!("use one of {}", known.join(", ")),
-    };
-    Some(Issue::warning(
-        at(),
-        format!("the input has no `input.{}`, so it is undefined", path[..length].join(".")),
-        fix,
-    ))
-}
 
 /// Checks what the entries yield, and that no other rule was meant to be one.
 pub fn results<'a>(
@@ -108,7 +23,18 @@ pub fn results<'a>(
     issues: &mut Vec<Issue>,
 ) {
     for entry in entries.clone() {
-        issues.extend(entry.branches().filter_map(|branch| malformed(set, entry, branch)));
+        issues.extend(entry.branches().filter_map(|branch| {
+            malformed(set, entry, branch).or_else(|| misnamed(set, entry, branch))
+        }));
+    }
+    for definition in set.rules.iter().flat_map(|rule| &rule.definitions) {
+        let Some(origin) = definition.origin else { continue };
+        issues.extend(
+            definition
+                .branches
+                .iter()
+                .flat_map(|branch| input::input_uses(branch, || set.locate(origin))),
+        );
     }
     let used = set.reach(entries.flat_map(Entry::branches));
     for (id, rule) in set.rules.iter().enumerate().filter(|(id, _)| !used.contains(id)) {
@@ -134,6 +60,30 @@ fn malformed(set: &RuleSet, entry: &Entry, branch: &Branch) -> Option<Issue> {
         format!("this rule's {what} is malformed: {cause}"),
         fix,
     ))
+}
+
+/// Checks a decision's keys and id.
+fn misnamed(set: &RuleSet, entry: &Entry, branch: &Branch) -> Option<Issue> {
+    let result =
+        serde_json::to_value(sample(branch, &branch.value).filter(|_| entry.is_decision)?).ok()?;
+    if result["id"].as_str().is_some_and(|id| id.starts_with("tempa/")) {
+        return Some(Issue::error(
+            set.locate(entry.origin),
+            "ids that start with `tempa/` are Tempa's own",
+            "start it with the bundle's name",
+        ));
+    }
+    let unread = result
+        .as_object()?
+        .keys()
+        .find(|key| !["action", "id", "flags"].contains(&key.as_str()))?;
+    result.get("reason").is_none().then(|| {
+        Issue::warning(
+            set.locate(entry.origin),
+            format!("nothing reads a decision's `{unread}`, so the agent is given no reason"),
+            "name it `reason`",
+        )
+    })
 }
 
 /// A result with the literal parts of `term`, and something valid in place of each computed field.
