@@ -23,12 +23,16 @@ at_home() {
   (cd "$work/repo" && env -i HOME="$work" PATH="$PATH" "$@")
 }
 
-# Prints each function that runs for one harness's payload. The hook exits 2 when it denies.
+# Prints each function that runs. The hook exits 2 when it denies.
+trace_command() {
+  at_home valgrind -q --tool=callgrind --demangle=no --compress-strings=no --callgrind-out-file="$work/trace" \
+    "$work/tempa" "$@" > /dev/null 2>&1 || [ $? = 2 ]
+  sed -n "s/^fn=\([^']*\).*/\1/p" "$work/trace"
+}
+
 trace() {
   printf '{"session_id":"s","sessionId":"s","conversationId":"s","cwd":"%s",%s}' "$work/repo" "$2" |
-    at_home valgrind -q --tool=callgrind --demangle=no --compress-strings=no --callgrind-out-file="$work/trace" \
-      "$work/tempa" hook --harness "$1" --event PreToolUse > /dev/null 2>&1 || [ $? = 2 ]
-  sed -n "s/^fn=\([^']*\).*/\1/p" "$work/trace"
+    trace_command hook --harness "$1" --event PreToolUse
 }
 
 trace_shell() {
@@ -54,6 +58,9 @@ echo '{"session_id":"s"}' | at_home "$work/tempa" hook --harness claude-code --e
   trace antigravity '"toolCall":{"name":"run_command","args":{"CommandLine":"ls"}}'
   trace cursor '"hook_event_name":"beforeShellExecution","command":"ls"'
   trace_shell "X=1 timeout 5 bash -c 'rm -rf build/*'; git commit -m \\\"\$(cat <<'EOF'\\nfix\\nEOF\\n)\\\""
+  # What a session start runs comes next.
+  at_home "$work/tempa" sync --harness all > /dev/null
+  trace_command sync
 } | awk '!seen[$0]++' > "$work/order"
 
 # shellcheck disable=SC2086

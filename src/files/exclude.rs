@@ -18,6 +18,7 @@ pub fn steps(repo: &Repo, books: &[Book<'_>]) -> Result<[Vec<Step<'static>>; 2],
     let (mut ahead, mut after) = (before.clone(), before.clone());
     // All worktrees share this file, so a block covers what each of them holds.
     let other_worktrees = repo.other_git_dirs();
+    let has_two_stages = books.iter().any(|book| book.ahead != book.after);
     for book in books {
         let owner = book.request.owner;
         let others: Vec<_> = other_worktrees
@@ -30,8 +31,10 @@ pub fn steps(repo: &Repo, books: &[Book<'_>]) -> Result<[Vec<Step<'static>>; 2],
             book.request.wanted.is_some() || book.after.settings.contains_key(*path)
         }));
         after = block::replace(&after, &owner.block_name(), &patterns(&paths));
-        paths.extend(book.ahead.hidden_paths());
-        ahead = block::replace(&ahead, &owner.block_name(), &patterns(&paths));
+        if has_two_stages {
+            paths.extend(book.ahead.hidden_paths());
+            ahead = block::replace(&ahead, &owner.block_name(), &patterns(&paths));
+        }
     }
 
     let write = |bytes: &[u8]| Step::Write {

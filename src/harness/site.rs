@@ -101,7 +101,8 @@ impl<'a> Site<'a> {
             .find(|path| {
                 self.own.reads_standards(self, path)
                     && self.is_reachable(path)
-                    && self.foreign(path).is_none()
+                    // Nobody else uses such a name. If someone does, session start hands the standard over.
+                    && (path.contains("/tempa-") || self.foreign(path).is_none())
             })
             .map(String::as_str)
     }
