@@ -57,13 +57,21 @@ fn measure(scale: usize, rounds: usize) -> [Duration; 3] {
         laptop.run(&mut cp(&["-r", "../blank", &repo])).success();
         sync(&repo)
     };
-    let times =
-        medians(rounds, [&|| cp(&["-r", "../output", &new_folder()]), &first_sync, &|| sync(".")]);
+    // Once git's index has changed, a sync has to ask git again.
+    laptop.run(&mut cp(&["-r", "../blank", "../busy"])).success();
+    laptop.run(&mut sync("../busy")).success();
+    laptop.write("~/busy/new.txt", "");
+    laptop.git(&["-C", "../busy", "add", "new.txt"]);
+
+    let copy = || cp(&["-r", "../output", &new_folder()]);
+    let [times @ .., after_add] =
+        medians(rounds, [&copy, &first_sync, &|| sync("."), &|| sync("../busy")]);
     let [copy, first, unchanged] = times.map(ms);
     println!(
-        "{} assets, {} files: cp -r {copy}, first sync {first}, unchanged sync {unchanged}",
+        "{} assets, {} files: cp -r {copy}, first sync {first}, unchanged sync {unchanged}, the same after a git add {}",
         70 * scale,
-        count_files(&laptop.path("~/output"))
+        count_files(&laptop.path("~/output")),
+        ms(after_add)
     );
     times
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Wanted;
 use super::manifest::{self, Manifest};
 use crate::disk::{self, DiskError, Replace};
+use crate::git::Repo;
 
 #[derive(Debug)]
 pub enum Step<'a> {
@@ -19,7 +20,7 @@ pub enum Step<'a> {
     Record {
         path: PathBuf,
         manifest: Manifest,
-        files: Option<(PathBuf, &'a Wanted)>,
+        files: Option<(Repo, &'a Wanted)>,
         how: Replace,
     },
     Remove(PathBuf),
@@ -32,11 +33,13 @@ impl Step<'_> {
         match self {
             Self::Write { path, bytes, how } => how.write_through(&temporary(path), path, bytes),
             Self::Record { path, manifest, files, how } => {
-                let stamp = files.as_ref().and_then(|(root, wanted)| manifest::stamp(root, wanted));
+                let stamp =
+                    files.as_ref().and_then(|(repo, wanted)| manifest::stamp(&repo.root, wanted));
+                let index_stamp = files.as_ref().and_then(|(repo, _)| repo.index_stamp());
                 how.write_through(
                     &temporary(path),
                     path,
-                    &Manifest { stamp, ..manifest.clone() }.to_bytes(),
+                    &Manifest { stamp, index_stamp, ..manifest.clone() }.to_bytes(),
                 )
             }
             Self::Remove(path) => disk::remove(path),

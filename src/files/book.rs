@@ -21,8 +21,10 @@ impl<'a> Book<'a> {
     pub fn open(scope: Scope<'_>, profile: &str, request: Request<'a>) -> Result<Self, PlanError> {
         let path = scope.state_dir().join(request.owner.manifest_name());
         let before = Manifest::load(&path)?;
-        let stamp = before.as_ref().and_then(|before| before.stamp);
-        let after = Manifest { profile: profile.to_owned(), stamp, ..Manifest::default() };
+        let (stamp, index_stamp) =
+            before.as_ref().map(|before| (before.stamp, before.index_stamp)).unwrap_or_default();
+        let after =
+            Manifest { profile: profile.to_owned(), stamp, index_stamp, ..Manifest::default() };
         Ok(Self { request, path, ahead: before.clone().unwrap_or_default(), before, after })
     }
 
@@ -48,11 +50,11 @@ impl<'a> Book<'a> {
         let last = if self.request.wanted.is_none() && self.after.settings.is_empty() {
             on_disk.map(|_| Step::Remove(self.path.clone()))
         } else {
-            let root = if let Scope::Repo(repo) = scope { Some(repo.root.clone()) } else { None };
+            let repo = if let Scope::Repo(repo) = scope { Some(repo.clone()) } else { None };
             (on_disk != Some(&self.after)).then(|| Step::Record {
                 path: self.path.clone(),
                 manifest: self.after,
-                files: root.zip(self.request.wanted),
+                files: repo.zip(self.request.wanted),
                 how,
             })
         };

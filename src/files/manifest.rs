@@ -29,6 +29,9 @@ pub struct Manifest {
     /// Covers what `stat` said of `files` once they were in place. While it holds they need no reading.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stamp: Option<Digest>,
+    /// Git's index at that time, when it tracked none of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index_stamp: Option<Stamp>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use super::scope::Locator;
 use super::{Change, Outcome, Owner, Scope, Skip, Wanted, exclude, settings};
 use crate::digest::Digest;
 use crate::disk::{DiskError, Replace, ancestors};
-use crate::git::GitError;
+use crate::git::{GitError, Repo};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {
@@ -51,8 +51,10 @@ impl<'a> Plan<'a> {
                 .collect::<Result<Vec<_>, _>>()
         };
         let mut books = open()?;
-        // Most syncs find all in place. That takes neither reading the files nor asking git.
-        if matches!(scope, Scope::Repo(repo) if books.iter().all(|book| book.is_settled(&repo.root)))
+        // Most syncs find all in place. Seeing that takes no reading of the files.
+        if let Scope::Repo(repo) = scope
+            && books.iter().all(|book| book.is_settled(&repo.root))
+            && none_is_tracked(repo, &books)?
         {
             let plan = Planner::new(scope, books).for_settled_files()?;
             if plan.steps.is_empty()
@@ -70,6 +72,15 @@ impl<'a> Plan<'a> {
     pub fn apply(&self) -> Result<(), DiskError> {
         self.steps.iter().try_for_each(Step::run)
     }
+}
+
+fn none_is_tracked(repo: &Repo, books: &[Book<'_>]) -> Result<bool, GitError> {
+    let (index, paths) = (repo.index_stamp(), || books.iter().flat_map(|book| book.ahead.paths()));
+    if books.iter().all(|book| book.ahead.index_stamp == index) {
+        return Ok(true);
+    }
+    let tracked = repo.tracked(paths())?;
+    Ok(!paths().any(|path| tracked.contains(path)))
 }
 
 struct Planner<'a, 's> {

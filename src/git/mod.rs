@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::config::RepoKey;
+use crate::disk::Stamp;
 
 #[derive(Debug, thiserror::Error)]
 #[error("git cannot list the files of {}: {cause}", root.display())]
@@ -67,6 +68,11 @@ impl Repo {
             .flatten()
             .map(|entry| entry.path());
         linked.chain([self.common_dir.clone()]).filter(|dir| *dir != self.git_dir).collect()
+    }
+
+    /// While this stays the same, so does what git tracks.
+    pub fn index_stamp(&self) -> Option<Stamp> {
+        self.git_dir.join("index").metadata().ok().as_ref().map(Stamp::of)
     }
 
     /// The files and submodules in git's index in the top-level folders of `paths`.

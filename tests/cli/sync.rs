@@ -233,3 +233,10 @@ fn an_edit_that_keeps_size_and_date_and_a_change_of_mode_alone_are_noticed() {
     laptop.tempa(&["sync"]).success();
     assert_ne!(laptop.path(path).metadata().unwrap().permissions().mode() & 0o100, 0);
 }
+
+#[test]
+fn a_rendered_file_that_git_now_tracks_is_reported_although_nothing_else_changed() {
+    let laptop = Laptop::governed();
+    laptop.git(&["add", "--force", ".claude/rules"]);
+    assert!(laptop.tempa(&["sync"]).success().stdout.contains("git tracks it"));
+}
