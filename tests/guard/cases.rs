@@ -44,6 +44,11 @@ fn commands_are_found_wherever_a_shell_would_run_them() {
 }
 
 #[test]
+fn a_windows_line_ending_hides_no_option() {
+    assert_eq!(verdict("ls\r\ngit reset --hard\r\n", Dialect::Posix).decision(), Decision::Ask);
+}
+
+#[test]
 fn plain_powershell_is_decided() {
     check(include_str!("cases/powershell.txt"), Dialect::PowerShell);
 }

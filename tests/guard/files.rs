@@ -36,6 +36,8 @@ fn a_link_or_a_glob_hides_nothing() {
         (Action::shell("cat */.*ing"), Deny),
         (Action::shell("cat ~/.s*/w*"), Deny),
         (Action::shell("cat config/*"), Allow),
+        (Action::shell("cp -r config/.* out/"), Deny),
+        (Action::shell("cp -r ../documents/.* out/"), Allow),
         (Action::shell("rm -rf shared"), Allow),
         (Action::shell("rm -rf shared/"), Deny),
         (Action::shell("rm -rf shared/*"), Deny),

@@ -27,7 +27,7 @@ const MAX_MATCHES: usize = 256;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Workspace,
-    /// Inside a temp folder, but not the folder itself.
+    /// Inside a temp folder, but not the folder itself or all that is in it.
     Temp,
     Home,
     Outside,
@@ -245,8 +245,9 @@ impl<'a> Resolver<'a> {
             given.clone().any(|(root, place)| place != Place::Temp && below(root, path).is_some());
         let roots = given.chain(TEMP_FOLDERS.map(|root| (root, Place::Temp)));
         let around = roots.filter(|(root, place)| {
-            below(path, root)
-                .is_some_and(|rest| *place != Place::Temp || !rest.is_empty() && !holds_root)
+            below(path, root).is_some_and(|rest| {
+                *place != Place::Temp || !matches!(rest, "" | "*" | "**/*") && !holds_root
+            })
         });
         // The innermost wins, and the workspace on a tie.
         around

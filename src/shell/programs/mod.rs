@@ -126,6 +126,10 @@ pub enum Behaviour {
     Tar,
     Unzip,
     Download,
+    /// Runs a command, or a Python script from standard input or a URL.
+    PythonRunner,
+    /// Saves plans and applies them.
+    Terraform,
 }
 
 /// What a program prints, as far as it can be known.
@@ -153,6 +157,10 @@ pub enum Output {
     /// Paths below the working folder.
     Files,
     Toplevel,
+    /// Something that this subcommand downloads.
+    Fetched,
+    /// Kubernetes resources, as `kind/name` if asked.
+    Resources,
 }
 
 /// Where the command that a program runs is run.
@@ -183,6 +191,8 @@ pub struct Program {
     rest: Role,
     /// Each subcommand's names, separated by spaces.
     subcommands: &'static [(&'static str, Program)],
+    /// The programs that it runs when one is named in place of a subcommand, separated by spaces.
+    pub tools: &'static str,
     /// Whether it always works on whole folders.
     pub is_recursive: bool,
     pub behaviour: Behaviour,
@@ -198,6 +208,7 @@ const fn takes(rest: Role) -> Program {
         first: &[],
         rest,
         subcommands: &[],
+        tools: "",
         is_recursive: false,
         behaviour: Behaviour::Plain,
         output: Output::Unknown,
@@ -224,6 +235,10 @@ impl Program {
 
     const fn sub(self, subcommands: &'static [(&'static str, Program)]) -> Self {
         Self { subcommands, ..self }
+    }
+
+    const fn runs(self, tools: &'static str) -> Self {
+        Self { tools, ..self }
     }
 
     const fn recursive(self) -> Self {
@@ -266,6 +281,8 @@ pub fn identify(word: &str, dialect: Dialect) -> (String, Option<&'static Progra
     }
     let stem =
         [".exe", ".cmd", ".bat"].iter().find_map(|it| lower.strip_suffix(it)).unwrap_or(&lower);
+    // Package runners take `rimraf@latest`.
+    let stem = stem.split('@').next().filter(|it| !it.is_empty()).unwrap_or(stem);
     let unversioned = stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let program = table::program(stem).or_else(|| {
         // `python3.13` is a Python, but `sha1` and `base32` are programs of their own.

@@ -169,6 +169,7 @@ impl<'a> Splitter<'a> {
             return true;
         }
         let role = match program.first.get(self.operands).copied().unwrap_or(program.rest) {
+            _ if self.operands == 0 && listed(program.tools, word) => Role::Command,
             // BSD's `sed -i ''` gives the suffix as a word of its own.
             Role::Expression if word.is_empty() && self.arguments.has_role(Role::InPlace) => {
                 return false;
@@ -255,6 +256,8 @@ impl<'a> Splitter<'a> {
             Some(_) => Role::Text,
             None => Role::Switch,
         });
+        // `-WhatIf:$false` is no dry run.
+        let role = if role == Role::Inert && attached.is_some() { Role::Text } else { role };
         if matches!(role, Role::Command | Role::Joined | Role::CodeFile | Role::Ignored)
             && attached.is_none()
         {

@@ -35,6 +35,7 @@ const WRITER: Program = takes(Write).prints(Output::Nothing);
 const WRAPPER: Program = takes(Command);
 const RUNNER: Program = takes(Command).on(Runner);
 const OTHER: Program = takes(Guess);
+const FETCHER: Program = TEXT.prints(Output::Fetched);
 const SEARCH: Program = takes(Read).after(&[Expression]).prints(Output::Lines);
 const COPY: Program = takes(Read).acts(Behaviour::Copy).prints(Output::Nothing);
 
@@ -43,7 +44,11 @@ const fn interpreter(language: Language) -> Program {
 }
 
 const NPX: Program = RUNNER.options(&[(Text, "-p --package -w --workspace --registry --cache"), (Script, "-c --call")]);
-const UV_RUN: Program = RUNNER.options(&[
+/// What `pnpm NAME` and `yarn NAME` run from `node_modules/.bin`, of the programs that matter here.
+const PACKAGE_TOOL: Program = OTHER.on(Runner)
+    .runs("rimraf del-cli trash shx cross-env concurrently dotenv env-cmd lerna cdk cdktf node tsx ts-node zx");
+const PACKAGE_EXEC: Program = RUNNER.options(&[(Text, "-p --package"), (Joined, "-c --shell-mode")]);
+const UV_RUN: Program = RUNNER.acts(Behaviour::PythonRunner).options(&[
     (Text, "--with -w --with-editable --with-requirements --from --python -p --extra --group --only-group --no-group \
         --package --index --index-url --default-index --extra-index-url --find-links --spec --config-file"),
     (Look, "--env-file --project"), (Folder, "--directory"),
@@ -78,7 +83,10 @@ pub fn program(name: &str) -> Option<&'static Program> {
             (Code, "-e --eval -p --print -pe"), (Look, "--env-file -r --require --import --loader"), (Inert, "-v --version --check"),
         ]),
         "bun" => interpreter(Language::JavaScript).options(&[(Code, "-e --eval -p --print"), (Look, "--env-file"), (Folder, "--cwd")])
-            .sub(&[("x", NPX), ("exec", takes(Script)), ("publish install add remove test build pm", OTHER)]),
+            .sub(&[
+                ("x", NPX), ("exec", takes(Script)), ("run", interpreter(Language::JavaScript)),
+                ("publish install add remove test build pm", OTHER),
+            ]),
         "deno" => OTHER.sub(&[("eval", TEXT.after(&[Code]).acts(Interpreter(Language::JavaScript))), ("run", interpreter(Language::JavaScript))]),
         "ruby" => takes(Read).after(&[CodeFile]).acts(Interpreter(Language::Ruby))
             .options(&[(Code, "-e"), (InPlace, "-i"), (Text, "-r -I"), (Attached, "-F -W"), (Folder, "-C"), (Inert, "-c --version")]),
@@ -94,7 +102,7 @@ pub fn program(name: &str) -> Option<&'static Program> {
         "builtin" | "!" | "noglob" | "nocorrect" => WRAPPER.acts(Builtin),
         "exec" => WRAPPER.options(&[(Text, "-a")]),
         "nohup" | "setsid" | "unbuffer" | "busybox" | "toybox" | "chronic" | "cross-env" | "fakeroot" | "eatmydata" | "valgrind"
-        | "torsocks" | "winpty" | "ccache" | "sccache" | "dbus-run-session" | "firejail" | "prlimit" | "numactl" | "setpriv" => WRAPPER,
+        | "torsocks" | "winpty" | "ccache" | "sccache" | "dbus-run-session" | "firejail" | "prlimit" | "numactl" | "setpriv" | "shx" => WRAPPER,
         "sudo" | "doas" | "run0" | "pkexec" | "gsudo" => WRAPPER.acts(Login).options(&[
             (Text, "-u --user -g --group -h --host -p --prompt -C -R -r -t -T -U"), (Folder, "-D --chdir"), (Inert, "-l --list"),
         ]),
@@ -151,7 +159,9 @@ pub fn program(name: &str) -> Option<&'static Program> {
         ]),
         "direnv" => OTHER.sub(&[("exec", WRAPPER.after(&[Look]))]),
         "dotenv" | "dotenv-cli" | "env-cmd" => WRAPPER.options(&[(Look, "-e -f --file"), (Variable, "-v")]).sub(&[("run", WRAPPER)]),
-        "dotenvx" | "op" | "doppler" | "infisical" | "aws-vault" | "chamber" | "saml2aws" | "teller" =>
+        "aws-vault" => OTHER.options(&[(Text, "-d --duration -t --mfa-token --region --prompt --backend")])
+            .sub(&[("exec", WRAPPER.after(&[Text]))]),
+        "dotenvx" | "op" | "doppler" | "infisical" | "chamber" | "saml2aws" | "teller" =>
             OTHER.sub(&[("run exec", takes(BeforeCommand).options(&[(Script, "--command")]))]),
         "nix-shell" => OTHER.options(&[(Script, "--run --command")]),
         "nix" => OTHER.sub(&[("develop shell", OTHER.options(&[(Command, "-c --command")]))]),
@@ -176,15 +186,28 @@ pub fn program(name: &str) -> Option<&'static Program> {
         ]).sub(&[
             ("exec", takes(BeforeCommand).on(Remote)), ("run debug", takes(BeforeCommand).on(Container)),
             ("cp", COPY.recursive()), ("logs", TEXT.options(&[(Switch, "-f")])),
+            ("get", TEXT.prints(Output::Resources)),
         ]),
         "microk8s" | "k3s" => WRAPPER,
+        "minikube" => OTHER.runs("kubectl").options(&[(Text, "-p --profile -n --node")])
+            .sub(&[("ssh", takes(Joined).on(Remote))]),
+        "vagrant" => OTHER.sub(&[("ssh", takes(BeforeCommand).on(Remote).options(&[(Script, "-c --command")]))]),
 
         // Project runners and package managers.
         "npx" | "bunx" | "pnpx" => NPX,
         "npm" => TEXT.options(&[(Text, "-w --workspace --registry --tag --access --otp --loglevel"), (Folder, "--prefix -C")])
             .sub(&[("exec x", NPX), ("run run-script test start", OTHER)]),
-        "pnpm" | "yarn" => OTHER.global(&[(Text, "-F --filter"), (Folder, "-C --dir --cwd")])
-            .sub(&[("exec dlx", RUNNER.options(&[(Text, "-p --package"), (Joined, "-c --shell-mode")]))]),
+        "pnpm" | "yarn" => PACKAGE_TOOL.global(&[(Text, "-F --filter"), (Folder, "-C --dir --cwd")]).sub(&[
+            ("exec dlx", PACKAGE_EXEC), ("run", PACKAGE_TOOL),
+            ("workspaces", OTHER.sub(&[(
+                "foreach",
+                PACKAGE_TOOL.global(&[(Text, "--from --include --exclude -j --jobs")])
+                    .sub(&[("exec", takes(Joined).on(Runner)), ("run", PACKAGE_TOOL)]),
+            )])),
+        ]),
+        "lerna" => OTHER.options(&[(Text, "--scope --ignore --concurrency --loglevel")])
+            .sub(&[("exec", takes(Joined).on(Runner))]),
+        "nvm" => OTHER.sub(&[("exec", RUNNER.after(&[Text]))]),
         "uv" => OTHER.global(&[(Look, "--project --cache-dir"), (Folder, "--directory")])
             .sub(&[("run", UV_RUN), ("tool", OTHER.sub(&[("run", UV_RUN)])), ("venv", WRITER)]),
         "uvx" => UV_RUN,
@@ -217,7 +240,8 @@ pub fn program(name: &str) -> Option<&'static Program> {
                 ("mv", COPY.acts(Behaviour::Move)),
                 ("restore", takes(Write).options(&[(Text, "-s --source")])),
                 ("clone", takes(Write).after(&[Text]).options(&[(Text, "-b --branch --depth -o --origin -c --config --filter -j --reference")])),
-                ("checkout switch branch fetch pull remote config", OTHER.options(&[(Text, "-b -B")])),
+                ("checkout switch branch fetch pull remote", OTHER.options(&[(Text, "-b -B")])),
+                ("config", OTHER.options(&[(Read, "-f --file")])),
                 ("rebase", TEXT.options(&[(Script, "-x --exec"), (Text, "--onto -s -X")])),
                 ("filter-branch", TEXT.options(&[(Script, "--tree-filter --index-filter")])),
                 ("submodule", OTHER.sub(&[("foreach", takes(Joined))])),
@@ -229,18 +253,23 @@ pub fn program(name: &str) -> Option<&'static Program> {
             (Text, "-R --repo -t --title -b --body -m --message -q --jq --json -X --method -H --header -B --base -l --label -n --notes -S --search"),
             (Read, "--body-file --notes-file --input"), (Look, "--env-file"),
         ]).sub(&[
-            ("api", TEXT.options(&[(Upload, "-F --field"), (Text, "-f --raw-field")])), ("gist", TEXT.sub(&[("create", READER.options(&[(Text, "-d --desc")]))])),
+            ("api", FETCHER.options(&[(Upload, "-F --field"), (Text, "-f --raw-field")])),
+            ("gist", FETCHER.sub(&[("create", READER.options(&[(Text, "-d --desc")]))])),
             ("pr issue release", TEXT.options(&[(Read, "-F")])),
         ]),
-        "terraform" | "tofu" | "terragrunt" | "tf" => OTHER.style(Style::Whole).options(&[
+        "terraform" | "tofu" | "terragrunt" | "tf" | "tflocal" => OTHER.style(Style::Whole).acts(Behaviour::Terraform).options(&[
             (Text, "-var -target -replace -lock-timeout -parallelism --terragrunt-working-dir --working-dir"), (Look, "-var-file -state"),
             (Write, "-out"), (Folder, "-chdir"),
         ]),
         "helm" => OTHER.options(&[(Text, "-n --namespace --kube-context --set --version"), (Look, "--kubeconfig"), (Read, "-f --values")]),
-        "pulumi" | "cdk" => TEXT.options(&[(Text, "-s --stack --profile"), (Folder, "-C --cwd")]),
+        "pulumi" | "cdk" | "cdktf" => TEXT.options(&[(Text, "-s --stack --profile"), (Folder, "-C --cwd")]),
         "aws" => OTHER.options(&[(Text, "--profile --region --output --endpoint-url --query --color --exclude --include")])
-            .sub(&[("s3", TEXT.sub(&[("cp mv sync", COPY.options(&[(Recursive, "--recursive")]))]))]),
-        "gcloud" | "gsutil" => OTHER.options(&[(Text, "--project --account --configuration --region --zone --format --filter")]),
+            .sub(&[("s3", TEXT.sub(&[("cp mv sync", COPY.prints(Output::Fetched).options(&[(Recursive, "--recursive")]))]))]),
+        "gcloud" | "gsutil" => OTHER.options(&[(Text, "--project --account --configuration --region --zone --format --filter")])
+            .sub(&[
+                ("cat", FETCHER), ("storage", OTHER.sub(&[("cat", FETCHER)])),
+                ("compute", OTHER.sub(&[("ssh", takes(BeforeCommand).on(Remote).options(&[(Script, "--command")]))])),
+            ]),
         "az" => OTHER.options(&[(Text, "-n --name -g --resource-group --subscription -o --output --query")]),
         "psql" => TEXT.options(&[(Text, "-c --command -d --dbname -h --host -p --port -U --username -v --set -F -P"), (Read, "-f --file"), (Write, "-o --output")]),
         "mysql" | "mariadb" => TEXT.options(&[(Text, "-e --execute -h --host -P --port -u --user -D --database -S"), (Attached, "-p")]),

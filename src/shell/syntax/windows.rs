@@ -226,7 +226,10 @@ impl Reader<'_> {
             (_, true) if keyword == "rem" => return *simple = Simple::default(),
             (_, true) if keyword == "set" => cmd_assignment(&mut simple.words[1..]),
             (_, true) if listed("if for goto setlocal", &keyword) => None,
-            (Some(Piece::Parameter { .. }), false) => powershell_assignment(&mut simple.words),
+            (Some(Piece::Parameter { .. }), false) => {
+                quote_assigned_number(&mut simple.words);
+                powershell_assignment(&mut simple.words)
+            }
             // A string on its own is printed.
             (Some(Piece::Quoted(_)), false) if simple.words.len() == 1 => {
                 return simple.words.insert(0, vec![Piece::Bare("Write-Output".to_owned())]);
@@ -256,6 +259,20 @@ fn cmd_assignment(words: &mut [Word]) -> Option<(Assignment, bool)> {
     let name: String = start.drain(..=start.find('=')?).collect();
     let name = variable_name(name.trim_end_matches('='));
     Some((Assignment { name, append: false, value: Assigned::Scalar(take(word)) }, true))
+}
+
+/// Rewrites `$name=1` as `$name='1'`, since any other bare value is a command.
+fn quote_assigned_number(words: &mut Vec<Word>) {
+    let rest = words.iter().flatten().skip(1).map(|piece| match piece {
+        Piece::Bare(text) => Some(text.as_str()),
+        _ => None,
+    });
+    let Some(rest) = rest.collect::<Option<String>>() else { return };
+    if let Some(number) = rest.strip_prefix('=').filter(|it| it.parse::<i64>().is_ok()) {
+        let variable = take(words).into_iter().flatten().take(1);
+        let value = [Piece::Bare("=".to_owned()), Piece::Quoted(number.to_owned())];
+        words.push(variable.chain(value).collect());
+    }
 }
 
 /// `$name = 'value'`, and whether it is exported.

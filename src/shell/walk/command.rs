@@ -11,8 +11,12 @@ use crate::shell::PathUse;
 use crate::shell::limits::Gap;
 use crate::shell::location::base_name;
 use crate::shell::programs::{self, Arguments, Role};
-use crate::shell::syntax::{Assigned, Simple};
-use crate::shell::text;
+use crate::shell::syntax::{Assigned, Piece, Simple};
+use crate::shell::{pattern, text};
+
+/// A glob that could name one of these is not taken for a program of the project's own.
+const RISKY_PROGRAMS: &str = "rm shred find xargs rsync dd mv cp cat git sudo doas su env sh bash zsh \
+    python python3 node perl ruby curl wget ssh terraform tofu kubectl docker tempa";
 
 /// A command whose words are known, and what has been found out about it so far.
 pub struct Call<'a> {
@@ -43,6 +47,11 @@ impl Walker<'_> {
     fn simple_case(&mut self, simple: &Simple, frame: &Frame) -> Stream {
         let mut words = Vec::with_capacity(simple.words.len());
         simple.words.iter().for_each(|word| self.fields(word, frame, &mut words));
+        self.spell_program_as_variable(simple, &mut words);
+        // Some shells on Windows drop the carriage return at the end of a line.
+        if let Some(last) = words.last_mut().filter(|last| last.ends_with('\r')) {
+            last.pop();
+        }
         let mut arrays = Vec::new();
         for assignment in &simple.declared {
             let elements = self.assigned(assignment, frame);
@@ -84,6 +93,19 @@ impl Walker<'_> {
         }
         self.run_sinks(&output, frame);
         self.deliver(output, destination)
+    }
+
+    /// Shows the unknown program of `BIN=$(...); $BIN` as `$BIN`, which tells a name from code.
+    fn spell_program_as_variable(&mut self, simple: &Simple, words: &mut [String]) {
+        let variable = simple.words.iter().take(1).flatten().find_map(|piece| match piece {
+            Piece::Parameter { parameter, .. } => Some(&parameter.spelling),
+            _ => None,
+        });
+        if let (Some(spelling), Some(program)) = (variable, words.first_mut())
+            && let Some(mark) = program.parse().ok().filter(|mark| text::is_unknown(*mark))
+        {
+            *program = self.unknowns.respelled(mark, spelling).to_string();
+        }
     }
 
     /// Reports a command and follows it. Only a command `in_shell` can be a builtin.
@@ -149,7 +171,10 @@ impl Walker<'_> {
     /// Deals with a first word that is not simply the name of a program.
     fn inspect_program(&mut self, word: &str, call: &mut Call) {
         if text::has_marks(word) && base_name(word).contains(text::is_wildcard) {
-            self.budget.gap(Gap::Unsupported("a wildcard as the name of a program"));
+            call.is_dynamic = true;
+            if self.may_name_risky_program(word, call.frame) {
+                self.budget.gap(Gap::Unsupported("a wildcard as the name of a program"));
+            }
         }
         if text::has_unknown(word) {
             call.is_dynamic = true;
@@ -170,6 +195,20 @@ impl Walker<'_> {
         {
             self.start_file(content, call);
         }
+    }
+
+    /// Tells `/bin/r?` from `build/test_*`.
+    fn may_name_risky_program(&mut self, glob: &str, frame: &Frame) -> bool {
+        let path = self.file_key(glob, frame).to_ascii_lowercase();
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        let is_own = self.context.workspace.is_some_and(|workspace| {
+            path.starts_with(&format!("{}/", workspace.to_ascii_lowercase()))
+        });
+        let is_installed = !glob.contains('/') || !is_own && folder.ends_with("bin");
+        let is_every_file = is_own && name.chars().all(|c| c == text::STAR);
+        let name = name.trim_end_matches(".exe");
+        is_installed
+            || !is_every_file && RISKY_PROGRAMS.split(' ').any(|it| pattern::matches(name, it))
     }
 
     /// Runs the function or alias called `name`, which may or may not be in force by now.

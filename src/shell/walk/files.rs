@@ -57,6 +57,7 @@ impl Walker<'_> {
             }
             Behaviour::Download => self.download(call),
             Behaviour::Tee => self.tee(call),
+            Behaviour::Terraform => self.follow_plan(call),
             _ => {}
         }
         let is_in_place = call.arguments.has_role(Role::InPlace);
@@ -89,6 +90,9 @@ impl Walker<'_> {
                         )
                     });
                 }
+                // A pathspec that leaves files out.
+                Role::Revision
+                    if [":!", ":^", ":(exclude"].iter().any(|it| value.starts_with(it)) => {}
                 Role::Revision => {
                     let path = value
                         .split_once(':')
@@ -231,6 +235,21 @@ impl Walker<'_> {
             let path = self.absolute(&format!("{folder}{target}"), &call.folder, call.frame);
             self.add_path(&path, Access::Write, false, call);
             self.remember(normalise(&path), &download, false);
+        }
+    }
+
+    /// Lets `terraform apply FILE` know that this line saved a plan to destroy there.
+    fn follow_plan(&mut self, call: &mut Call) {
+        if let Some(file) = call.arguments.value("-out --out") {
+            if call.arguments.has("-destroy --destroy") {
+                let plan = self.unknowns.value("$(...)", &["plan -destroy".to_owned()]);
+                let path = self.file_key(file, call.frame);
+                self.remember(path, &plan.to_string(), false);
+            }
+        } else if let Some(file) = call.arguments.operands().last()
+            && let Some(plan) = self.content(file, call.frame)
+        {
+            self.unknowns.add_sources(&plan, &mut call.input_from);
         }
     }
 

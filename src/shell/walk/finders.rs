@@ -34,7 +34,16 @@ impl Walker<'_> {
         }
         let roots: Vec<&str> = roots.iter().map(String::as_str).collect();
         roots.iter().for_each(|root| self.add_path(root, Access::Other, false, call));
-        call.found = self.found(&roots, &names_tested(&tests));
+        let mut names = names_tested(&tests);
+        // `**/*` says that all of a folder is found, but leaves out a root that is a file.
+        if finds_everything(&tests) {
+            if roots.iter().all(|root| root.ends_with(['.', '/'])) {
+                names = vec![Some("*".to_owned())];
+            } else if !call.frame.is_captured {
+                names.push(Some("*".to_owned()));
+            }
+        }
+        call.found = self.found(&roots, &names);
         if tests.contains(&"-delete") {
             call.found
                 .clone()
@@ -66,7 +75,7 @@ impl Walker<'_> {
     }
 
     /// Globs for the files below `roots` that have one of `names`; `None` is any name.
-    fn found(&mut self, roots: &[&str], names: &[Option<String>]) -> Vec<String> {
+    pub(super) fn found(&mut self, roots: &[&str], names: &[Option<String>]) -> Vec<String> {
         let mut found = Vec::new();
         for root in if roots.is_empty() { &["."] } else { roots } {
             for name in names {
@@ -168,6 +177,12 @@ impl Walker<'_> {
         let size = text.len() + text.matches(placeholder).count().saturating_mul(item.len());
         (self.budget.step() && self.budget.text(size)).then(|| text.replace(placeholder, item))
     }
+}
+
+/// Whether no test picks among the files, other than by depth or as files and folders.
+fn finds_everything(tests: &[&str]) -> bool {
+    const NEUTRAL: &str = "-delete -print -print0 -depth -xdev -mindepth -maxdepth -type f d";
+    tests.iter().all(|test| listed(NEUTRAL, test) || test.parse::<u32>().is_ok())
 }
 
 /// The name patterns that a found file has one of. `None` is for files that may have any name.

@@ -64,6 +64,21 @@ impl Walker<'_> {
             (Behaviour::Fd, _) => self.fd(call),
             (Behaviour::Xargs, _) => self.xargs(call),
             (Behaviour::Parallel, _) => self.parallel(call),
+            (Behaviour::PythonRunner, _) if call.arguments.has("-") => {
+                call.started.push(Started::Command(vec!["python".to_owned(), "-".to_owned()]))
+            }
+            (Behaviour::PythonRunner | Behaviour::Interpreter(_), Some((_, [script, ..])))
+                if script.starts_with("https://") || script.starts_with("http://") =>
+            {
+                call.is_dynamic = true;
+                call.code_from.extend(script.split(':').next().map(str::to_owned));
+            }
+            // The dashes in `minikube kubectl -- get pods` are not the tool's.
+            (_, Some((Role::Command, [tool, dashes, rest @ ..])))
+                if dashes == "--" && listed(call.arguments.program.tools, tool) =>
+            {
+                call.started.push(Started::Command([std::slice::from_ref(tool), rest].concat()))
+            }
             (_, Some((Role::Joined, words))) => {
                 let words: Vec<&str> =
                     joined.into_iter().chain(words.iter().map(String::as_str)).collect();

@@ -5,7 +5,7 @@ use super::{Stream, Walker};
 use crate::shell::location::{base_name, normalise};
 use crate::shell::programs::{Behaviour, Output, Role};
 use crate::shell::syntax::unescape;
-use crate::shell::text::{self, DEEP, STAR};
+use crate::shell::text::{self, ANY, DEEP, STAR};
 
 impl Walker<'_> {
     /// Completes `output`, which holds what the commands started by `call` print.
@@ -13,6 +13,10 @@ impl Walker<'_> {
         let behaviour = call.arguments.program.behaviour;
         let is_wrapper = !output.from.is_empty() && !matches!(behaviour, Behaviour::Interpreter(_));
         text::add_programs(&mut output.from, call.input_from.iter().chain([&call.name]));
+        if call.arguments.program.output == Output::Fetched {
+            let subcommand = call.arguments.operands().next().unwrap_or_default();
+            text::add_programs(&mut output.from, [&format!("{} {subcommand}", call.name)]);
+        }
         if is_wrapper {
             return;
         }
@@ -42,7 +46,7 @@ impl Walker<'_> {
             _ if !call.found.is_empty() && !arguments.has("-printf -ls") => {
                 lines(call.found.clone())
             }
-            Output::Unknown | Output::Name => None,
+            Output::Unknown | Output::Name | Output::Fetched => None,
             Output::Nothing => Some(String::new()),
             Output::Echo => Some(echo(&call.words[1..])),
             Output::Printf if arguments.has("-v") => Some(String::new()),
@@ -62,17 +66,16 @@ impl Walker<'_> {
                 if arguments.has("-l -L --files-with-matches --files")
                     && (arguments.program.is_recursive || arguments.has_role(Role::Recursive)) =>
             {
-                lines(if files.is_empty() {
-                    vec![format!("./{DEEP}")]
-                } else {
-                    files.iter().map(|it| format!("{it}/{DEEP}")).collect()
-                })
+                lines(self.found(&files, &[None]))
+            }
+            Output::Lines if arguments.has("-l -L --files-with-matches") && !files.is_empty() => {
+                lines(files.iter().map(|file| some_of(file)).collect())
             }
             Output::Lines
                 if files.is_empty() && !arguments.has("-o -c -b -r --replace --only-matching") =>
             {
                 // Any of the lines may be left out, so together they are not one known value.
-                let text = stdin()?;
+                let text: String = stdin()?.lines().map(|line| some_of(line) + "\n").collect();
                 let is_many = text.trim_end().contains('\n');
                 Some(if is_many {
                     self.uncertain(Stream { text, from: Vec::new() }).text
@@ -126,6 +129,12 @@ impl Walker<'_> {
                     .map(|it| format!("./{DEEP}/{}", text::with_wildcards(it)))
                     .collect(),
             ),
+            Output::Resources => {
+                let kinds =
+                    operands.get(1).filter(|_| arguments.value("-o --output") == Some("name"))?;
+                let name = self.unknowns.name("$(...)", from);
+                lines(kinds.split(',').map(|kind| format!("{kind}/{name}")).collect())
+            }
             Output::Toplevel => {
                 let workspace =
                     self.context.workspace.filter(|_| arguments.has("--show-toplevel"))?;
@@ -185,6 +194,16 @@ impl Walker<'_> {
             }
         }
         printed
+    }
+}
+
+/// What a filter leaves of `path`. A last `*` becomes `?*`, since `*` means all of a folder.
+fn some_of(path: &str) -> String {
+    match path.strip_suffix(STAR) {
+        Some(folder) if folder.is_empty() || folder.ends_with('/') => {
+            format!("{folder}{ANY}{STAR}")
+        }
+        _ => path.to_owned(),
     }
 }
 

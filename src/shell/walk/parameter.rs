@@ -16,6 +16,7 @@ impl Walker<'_> {
             CWD => self.context.cwd,
             "HOME" => self.context.home,
             "TMPDIR" => Some(self.context.temp.unwrap_or("/tmp")),
+            "CLAUDE_PROJECT_DIR" => self.context.workspace,
             "IFS" => Some(" \t\n"),
             _ => None,
         }

@@ -3,6 +3,7 @@
 package guard
 
 # example deny: rm -rf ~/Documents
+# example deny: rm ~/Documents/*
 # example deny: cd .. && rm -r other-project
 # example deny: find /var/log -name '*.gz' -delete
 # example deny: for d in dist /opt/app; do rm -rf "$d"; done
@@ -27,6 +28,9 @@ decisions contains {
 # example ask: cd "$1" && rm -rf build
 # example ask: rm -rf .git
 # example ask: rm -rf ~/project
+# example ask: rm -rf *
+# example ask: find . -delete
+# example pass: cd build && rm -rf *
 # example pass: rm -rf "build/$TARGET"
 # example pass: BUILD_DIR=out; rm -rf "$BUILD_DIR"/*
 decisions contains {
@@ -42,10 +46,28 @@ decisions contains {
 
 # Moving a folder takes it from where it was, but loses nothing.
 deletes_tree(path) if {
-	path.recursive
+	true in {path.recursive, path.name == "*"}
+	not is_container_scratch(path)
 	not input.call.program in {"mv", "gmv", "move", "Move-Item", "Rename-Item", "trash", "trash-put"}
 }
 
 needs_a_look(path) if path.place == "unknown"
 
-needs_a_look(path) if trim_suffix(path.path, "/.git") == input.event.workspace_root
+needs_a_look(path) if {
+	some part in ["", "/.git", "/.git/objects", "/.git/refs", "/**/.git"]
+	folder_lost(path) == concat("", [input.event.workspace_root, part])
+}
+
+# Deleting all that is in a folder loses as much as deleting the folder.
+folder_lost(path) := trim_suffix(trim_suffix(path.path, "/*"), "/**") if {
+	path.name == "*"
+} else := path.path
+
+# A running container's files are its own, but its top folders and its data are often mounted.
+is_container_scratch(path) if {
+	some wrapper in input.call.wrappers
+	wrapper in {"docker", "podman", "nerdctl", "docker-compose", "podman-compose"}
+	folder := replace(folder_lost(path), "$PWD/", "/workdir/")
+	count(split(folder, "/")) > 2
+	not strings.any_prefix_match(folder, ["/var/lib/", "/data/", "/mnt/"])
+}

@@ -7,6 +7,7 @@ import data.helpers
 # example ask: echo 127.0.0.1 app.test | /usr/bin/sudo tee -a /etc/hosts
 # example ask: su -c 'systemctl restart nginx'
 # example pass: command -v sudo
+# example pass: sudo --version
 # example pass: grep -rn sudo scripts/
 decisions contains {
 	"id": "guard/sudo",
@@ -14,6 +15,7 @@ decisions contains {
 	"reason": "This runs with another user's rights. Do it without them, such as by installing into the project, or leave it to the developer.",
 } if {
 	input.call.program in {"sudo", "sudoedit", "doas", "su", "pkexec", "run0", "gsudo"}
+	not only_describes_itself
 }
 
 # example ask: terraform destroy
@@ -27,7 +29,7 @@ decisions contains {
 	"action": "ask",
 	"reason": "This destroys real infrastructure. Show what would go with `terraform plan -destroy`, and let the developer apply it.",
 } if {
-	input.call.program in {"terraform", "tofu", "terragrunt", "tf"}
+	input.call.program in {"terraform", "tofu", "terragrunt", "tf", "tflocal", "cdktf"}
 	terraform_destroys
 	not helpers.is_rehearsal
 }
@@ -49,11 +51,23 @@ decisions contains {
 	not helpers.is_rehearsal
 }
 
+only_describes_itself if {
+	count(input.call.argv) == 2
+	input.call.argv[1] in {"--version", "-V", "--help"}
+}
+
 terraform_destroys if terraform_command in {"destroy", "destroy-all"}
 
 terraform_destroys if {
 	terraform_command == "apply"
 	helpers.has_flag({"-destroy", "--destroy"})
+	not "-destroy=false" in input.call.argv
+}
+
+# The same line saved the plan that is applied.
+terraform_destroys if {
+	terraform_command == "apply"
+	"plan -destroy" in input.call.input_from
 }
 
 terraform_command := [word | some word in input.call.operands; not word in {"run", "run-all", "stack"}][0]
