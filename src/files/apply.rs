@@ -19,7 +19,7 @@ pub enum Step<'a> {
     /// Writes a final manifest, with the stamp that its files have by then.
     Record {
         path: PathBuf,
-        manifest: Manifest,
+        manifest: Box<Manifest>,
         files: Option<(Repo, &'a Wanted)>,
         how: Replace,
     },
@@ -39,7 +39,7 @@ impl Step<'_> {
                 how.write_through(
                     &temporary(path),
                     path,
-                    &Manifest { stamp, index_stamp, ..manifest.clone() }.to_bytes(),
+                    &Manifest { stamp, index_stamp, ..Manifest::clone(manifest) }.to_bytes(),
                 )
             }
             Self::Remove(path) => disk::remove(path),

@@ -53,7 +53,7 @@ impl<'a> Book<'a> {
             let repo = if let Scope::Repo(repo) = scope { Some(repo.clone()) } else { None };
             (on_disk != Some(&self.after)).then(|| Step::Record {
                 path: self.path.clone(),
-                manifest: self.after,
+                manifest: Box::new(self.after),
                 files: repo.zip(self.request.wanted),
                 how,
             })
