@@ -49,6 +49,11 @@ fn a_windows_line_ending_hides_no_option() {
 }
 
 #[test]
+fn inline_code_is_judged_by_what_it_does() {
+    check(include_str!("cases/inline.txt"), Dialect::Posix);
+}
+
+#[test]
 fn plain_powershell_is_decided() {
     check(include_str!("cases/powershell.txt"), Dialect::PowerShell);
 }

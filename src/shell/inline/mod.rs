@@ -1,18 +1,21 @@
 //! Finds paths and shell commands in code given to `python -c`, `node -e` and the like.
 //!
-//! This is no parser. It follows string literals through `+`, path joins and simple variables to
-//! the call that uses them, and judges that call by its name. It catches code that says what it
-//! does, and not code written to hide it.
+//! This is no parser. It follows string literals through `+`, path joins, simple variables and
+//! loops to the call that uses them, and judges that call by its name. It catches code that says
+//! what it does, and not code written to hide it.
 
+mod calls;
+mod loops;
 mod tokens;
+mod value;
 
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use self::tokens::{Token, Tokens};
+use self::tokens::Token;
+use self::value::{KEY, REGEX, STDIN};
 use super::Access;
 use super::limits::{Budget, Gap, MAX_DEPTH};
-use super::location::looks_like_path;
 use super::text::{self, BREAK, listed};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,64 +38,46 @@ pub enum Finding {
     Command(Vec<String>),
     /// The code evaluates its own standard input.
     RunsStdin,
+    /// The code downloads text and evaluates it.
+    RunsDownload,
+    /// Unknown values from the shell stand where they are run as code.
+    RunsValue(String),
 }
 
-const JOINS: &str = "join Path PurePath resolve expanduser expand_path abspath realpath normpath normalize joinpath str";
-const RUNS: &str = "system popen Popen check_call check_output getoutput getstatusoutput execSync execFile \
-    execFileSync spawn spawnSync shell_exec passthru capture2 capture3 execvp create_subprocess_shell";
-const READS: &str = "read_text read_bytes readFile readFileSync readTextFile readTextFileSync createReadStream \
-    read readlines binread foreach file file_get_contents dotenv_values";
-const WRITES: &str = "write_text write_bytes writeFile writeFileSync appendFile appendFileSync createWriteStream \
-    writeTextFile file_put_contents chmod chmodSync touch truncate mkdir mkdirSync makedirs";
-const COPIES: &str = "copy copy2 copyfile copytree copyFile copyFileSync cp cpSync";
-const MOVES: &str = "move rename renameSync mv symlink symlinkSync";
-const DELETES: &str = "remove unlink unlinkSync rmdir delete";
-const DELETES_TREE: &str = "rmtree rm_rf rm_r remove_tree remove_dir rimraf rimrafSync removeSync";
-/// Calls whose strings are plain text, or paths that are only looked at.
-const TEXT: &str = "print puts say printf log error warn write replace replaceAll sub gsub startswith startsWith \
-    endswith endsWith includes count find index indexOf match search compile test add append push exists \
-    existsSync isfile is_file";
-
-/// `unknown` is the mark to use for a value that the code computes.
-pub fn scan(code: &str, language: Language, unknown: char, budget: &mut Budget) -> Vec<Finding> {
+/// `unknown` is the mark to use for a value that the code computes, and `folder` is where it starts.
+pub fn scan(
+    code: &str,
+    language: Language,
+    unknown: char,
+    folder: &str,
+    budget: &mut Budget,
+) -> Vec<Finding> {
+    let tokens = tokens::split(code, language);
+    let imports_runner = |token: &Token| match token {
+        Token::Name(name) => name.contains("subprocess") || name.contains("child_process"),
+        Token::Text(name, _) => listed("subprocess child_process node:child_process", name),
+        _ => false,
+    };
     let mut scanner = Scanner {
-        runs_programs: language == Language::Ruby
-            || code.contains("subprocess")
-            || code.contains("child_process"),
-        is_recursive: code.contains("recursive"),
+        runs_programs: language == Language::Ruby || tokens.iter().any(imports_runner),
         language,
         unknown: unknown.to_string(),
+        first_folder: folder,
+        folder: None,
         variables: BTreeMap::new(),
         open: Level::default(),
         outer: Vec::new(),
         findings: Vec::new(),
         budget,
     };
-    let mut tokens = Tokens { rest: code, language }.peekable();
-    while let Some(token) = tokens.next().filter(|_| !scanner.budget.is_spent()) {
-        let next = tokens.peek();
-        if scanner.token(token, next) {
-            tokens.next();
-        }
+    let mut at = 0;
+    while let Some(token) = tokens.get(at).filter(|_| !scanner.budget.is_spent()) {
+        at += 1 + scanner.token(tokens[..at].last(), token, &tokens[at + 1..]);
     }
     while !scanner.outer.is_empty() {
         scanner.close();
     }
     scanner.end_statement();
-    if (code.contains("exec(") || code.contains("eval("))
-        && [
-            "exec(sys.stdin",
-            "exec(input(",
-            "exec(open(0",
-            "eval(sys.stdin",
-            "eval(STDIN",
-            "readFileSync(0",
-        ]
-        .iter()
-        .any(|it| code.contains(it))
-    {
-        scanner.findings.push(Finding::RunsStdin);
-    }
     scanner.findings
 }
 
@@ -103,22 +88,28 @@ struct Level<'a> {
     callee: &'a str,
     /// `None` for a call without brackets.
     bracket: Option<char>,
+    /// Whether it holds statements, rather than arguments or items.
+    is_block: bool,
     receiver: Option<String>,
     arguments: Vec<String>,
     /// The value of the expression being read. A list's items are separated by [`BREAK`].
     value: Option<String>,
-    /// The `+` or `/` that joins the next value to it.
+    /// The `+` or `/` that joins the next value to it, or `=` if the two are compared.
     operator: Option<char>,
     /// The variable or keyword argument that it is given to.
     target: Option<&'a str>,
+    /// The variables that take its items in turn.
+    loop_variables: Vec<&'a str>,
 }
 
 struct Scanner<'a> {
     language: Language,
     /// Whether common names such as `run` and `exec` are likely to start programs.
     runs_programs: bool,
-    is_recursive: bool,
     unknown: String,
+    first_folder: &'a str,
+    /// The folder that the code has changed to.
+    folder: Option<String>,
     variables: BTreeMap<&'a str, String>,
     open: Level<'a>,
     outer: Vec<Level<'a>>,
@@ -127,67 +118,151 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    /// Returns whether `next` was used too.
-    fn token(&mut self, token: Token<'a>, next: Option<&Token>) -> bool {
-        match (token, next) {
-            (Token::Name(name), Some(Token::Punctuation('='))) => {
-                self.end_statement();
-                self.open.target = Some(name);
-                return true;
+    /// Returns how many tokens of `rest` were used too.
+    fn token(
+        &mut self,
+        last: Option<&Token>,
+        token: &'a Token<'a>,
+        rest: &'a [Token<'a>],
+    ) -> usize {
+        if let Token::Name(name) = token {
+            self.bind_callback(name, rest);
+            if *name == "for"
+                && let Some(used) = self.start_loop(rest)
+            {
+                return used;
+            }
+        }
+        let has_keys = self.language != Language::Python && !self.in_block();
+        let starts_item = matches!(last, Some(Token::Punctuation('{' | ',' | '\n')));
+        match (token, rest.first()) {
+            (Token::Comparison | Token::Name("in" | "not"), _) => {
+                (self.open.value, self.open.operator) = (Some(self.unknown.clone()), Some('='));
+            }
+            (Token::Name("as"), Some(Token::Name(name))) => {
+                self.variables.extend(self.open.value.take().map(|value| (*name, value)));
+            }
+            (Token::Name(name), Some(Token::Punctuation('='))) => return self.assign(name),
+            (Token::Name(name), Some(Token::Punctuation(':'))) if has_keys && starts_item => {
+                return self.assign(name);
+            }
+            (Token::Text(name, _), Some(Token::Punctuation(':'))) if has_keys && starts_item => {
+                return self.assign(name);
             }
             (Token::Name(name), Some(Token::Punctuation(bracket @ ('(' | '['))))
             | (Token::Name(name @ "$ENV"), Some(Token::Punctuation(bracket @ '{'))) => {
                 self.enter(name, Some(*bracket));
-                return true;
+                return 1;
             }
             (Token::Name(name), Some(Token::Text(..) | Token::Name(_)))
-                if self.language == Language::Ruby
-                    && [RUNS, READS, DELETES, DELETES_TREE, TEXT, "open exec"]
-                        .iter()
-                        .any(|it| listed(it, method(name))) =>
+                if self.language == Language::Ruby && calls::is_known(name) =>
             {
                 self.enter(name, None);
             }
-            // `'.env' in text` is a search.
-            (Token::Text(..), Some(Token::Name("in" | "not"))) => {}
-            (Token::Name(name), _) => self.operand(self.value_of(name)),
+            (Token::Name(name), _) => {
+                let value = self.value_of(name);
+                if name.starts_with('.') {
+                    self.open.value = None;
+                }
+                self.operand(value);
+            }
             (Token::Text(text, fills), _) => {
-                let text = if fills { self.filled(&text) } else { text };
+                let text = if *fills { self.filled(text) } else { text.clone() };
                 self.operand(text);
             }
+            (Token::Regex, _) => self.operand(REGEX.to_string()),
             (Token::Shell(text), _) => {
-                let script = self.filled(&text);
-                self.findings.push(Finding::Script(script));
+                let script = self.filled(text);
+                self.run("system", vec![script], None);
             }
-            (Token::Punctuation(bracket @ ('(' | '[' | '{')), _)
-                if bracket != '{' || !self.outer.is_empty() =>
-            {
-                self.enter("", Some(bracket))
+            (Token::Punctuation(c), next) => self.punctuation(last, *c, next),
+        }
+        0
+    }
+
+    fn punctuation(&mut self, last: Option<&Token>, c: char, next: Option<&Token>) {
+        match c {
+            '{' if !self.starts_object(last) => {
+                self.end_statement();
+                if !self.outer.is_empty() {
+                    self.enter("", Some(c));
+                    self.open.is_block = true;
+                }
             }
-            (Token::Punctuation(c @ (')' | ']' | '}' | ';' | '\n')), _) => {
+            '(' | '[' | '{' => self.enter("", Some(c)),
+            ')' | ']' | '}' | ';' | '\n' => {
                 while self.open.bracket.is_none() && !self.outer.is_empty() {
                     self.close();
                 }
-                match c {
-                    _ if self.outer.is_empty() => self.end_statement(),
-                    ';' | '\n' if self.open.bracket == Some('{') => self.end_statement(),
-                    ';' | '\n' => {}
-                    _ => self.close(),
+                if !matches!(c, ';' | '\n') && !self.outer.is_empty() {
+                    self.close();
+                } else if self.in_block() {
+                    self.end_statement();
                 }
             }
-            (Token::Punctuation(operator @ ('+' | '/')), _) => self.open.operator = Some(operator),
-            // A value that the shell put into the code.
-            (Token::Punctuation(c), _) if text::is_unknown(c) => self.operand(c.to_string()),
-            (Token::Punctuation(_), _) => self.end_statement(),
+            '+' | '/' => self.open.operator = Some(c),
+            // A value that the shell put into the code: data, unless it is a whole statement.
+            _ if text::is_unknown(c) => {
+                let is_edge = |token: Option<&Token>| match token {
+                    Some(Token::Punctuation(c)) => matches!(c, ';' | '\n') || text::is_unknown(*c),
+                    other => other.is_none(),
+                };
+                if self.in_block() && is_edge(last) && is_edge(next) {
+                    self.evaluate(&c.to_string());
+                }
+                self.operand(c.to_string());
+            }
+            _ => self.end_statement(),
         }
-        false
     }
 
-    fn value_of(&self, name: &str) -> String {
-        if name.ends_with("env.HOME") || name == "Dir.home" {
-            return "~".to_owned();
+    fn in_block(&self) -> bool {
+        self.outer.is_empty() || self.open.is_block
+    }
+
+    /// Whether a `{` after `last` opens a set, a dictionary or an object.
+    fn starts_object(&self, last: Option<&Token>) -> bool {
+        match self.language {
+            Language::Python => true,
+            Language::JavaScript => {
+                matches!(last, Some(Token::Punctuation('=' | '(' | '[' | ',' | ':')))
+                    || !self.in_block() && last == Some(&Token::Punctuation('\n'))
+            }
+            Language::Ruby | Language::Awk => false,
         }
-        self.variables.get(name).unwrap_or(&self.unknown).clone()
+    }
+
+    /// Gives the next value to `name`, and returns the one token that says so.
+    fn assign(&mut self, name: &'a str) -> usize {
+        self.end_statement();
+        self.open.target = Some(name);
+        1
+    }
+
+    fn value_of(&mut self, name: &str) -> String {
+        let known = match name {
+            _ if name.ends_with("env.HOME") || name == "Dir.home" => Some("~".to_owned()),
+            _ if ["sys.stdin", "STDIN", "$stdin"].iter().any(|it| name.starts_with(it)) => {
+                Some(STDIN.to_string())
+            }
+            "0" | "false" => Some(name.to_owned()),
+            _ => self.variables.get(name).cloned().or_else(|| {
+                let owner = self.receiver(name)?;
+                let field = value::option(std::slice::from_ref(&owner), method(name));
+                field.map(str::to_owned).or_else(|| value::source(&owner).map(String::from))
+            }),
+        };
+        known.unwrap_or_else(|| self.unknown.clone())
+    }
+
+    /// The value before the last dot of `name`, if it is known.
+    fn receiver(&mut self, name: &str) -> Option<String> {
+        let value = match name.rsplit_once('.')?.0 {
+            "" => self.open.value.clone(),
+            "sys.stdin" | "sys.stdin.buffer" | "STDIN" | "$stdin" => Some(STDIN.to_string()),
+            owner => self.variables.get(owner).cloned(),
+        };
+        value.filter(|it| *it != self.unknown && self.budget.text(it.len()))
     }
 
     /// Fills in `{name}`, `${name}` or `#{name}`.
@@ -218,6 +293,11 @@ impl<'a> Scanner<'a> {
     fn operand(&mut self, value: String) {
         self.budget.text(value.len() + 8);
         match (self.open.operator.take(), &mut self.open.value) {
+            (Some('='), Some(_)) => {}
+            (Some('+'), Some(joined)) if value::is_list(&value) => {
+                joined.push(BREAK);
+                joined.push_str(&value);
+            }
             (Some('/'), Some(joined)) => joined.extend(["/", &value]),
             (Some(_), Some(joined)) => joined.push_str(&value),
             _ => {
@@ -229,20 +309,23 @@ impl<'a> Scanner<'a> {
 
     fn end_value(&mut self) {
         let Some(value) = self.open.value.take() else { return };
-        match self.open.target.take() {
-            Some(name)
-                if !self.outer.is_empty()
-                    && !listed("args file path mode", name)
-                    && self.open.bracket != Some('{') =>
-            {
+        if !self.open.loop_variables.is_empty() {
+            let names = take(&mut self.open.loop_variables);
+            return self.bind(&names, &value);
+        }
+        match (self.open.target.take(), self.in_block()) {
+            (Some(name), true) => drop(self.variables.insert(name, value)),
+            // These languages can use a value without a bracket to show it.
+            (None, true) if matches!(self.language, Language::Ruby | Language::Awk) => {
                 self.mention(&value)
             }
-            Some(name) if self.outer.is_empty() || self.open.bracket == Some('{') => {
-                self.mention(&value);
-                self.variables.insert(name, value);
+            (None, true) => {}
+            (Some(name), false)
+                if self.open.bracket == Some('{') || !listed("args file path mode", name) =>
+            {
+                self.open.arguments.push(format!("{name}{KEY}{value}"))
             }
-            _ if self.outer.is_empty() || self.open.bracket == Some('{') => self.mention(&value),
-            _ => self.open.arguments.push(value),
+            (_, false) => self.open.arguments.push(value),
         }
     }
 
@@ -253,16 +336,12 @@ impl<'a> Scanner<'a> {
 
     fn enter(&mut self, callee: &'a str, bracket: Option<char>) {
         if self.outer.len() == MAX_DEPTH {
-            // Regular expressions leave brackets open, so this is rarely real nesting.
-            self.budget.gap(Gap::TooDeep);
-            return;
+            return self.budget.gap(Gap::TooDeep);
         }
-        let receiver = match callee.rsplit_once('.') {
-            Some(("", _)) => self.open.value.take(),
-            Some((owner, _)) => self.variables.get(owner).cloned(),
-            None => None,
-        };
-        self.budget.text(receiver.as_ref().map_or(0, String::len));
+        let receiver = self.receiver(callee);
+        if callee.starts_with('.') {
+            self.open.value = None;
+        }
         self.outer.push(take(&mut self.open));
         self.open = Level { callee, bracket, receiver, ..Level::default() };
     }
@@ -272,110 +351,6 @@ impl<'a> Scanner<'a> {
         let level = std::mem::replace(&mut self.open, self.outer.pop().unwrap_or_default());
         let value = self.call(level).unwrap_or_else(|| self.unknown.clone());
         self.operand(value);
-    }
-
-    /// Records what a call does, and returns its value if that is known.
-    fn call(&mut self, level: Level) -> Option<String> {
-        let Level { callee, bracket, receiver, mut arguments, .. } = level;
-        let name = method(callee);
-        let is = |names| listed(names, name);
-        if is("home homedir")
-            || is("environ getenv get env ENV $ENV")
-                && arguments.first().is_some_and(|it| it == "HOME")
-        {
-            return Some("~".to_owned());
-        } else if is("cwd getcwd") {
-            return Some(".".to_owned());
-        } else if is("mkdtemp mkdtempSync tmpdir gettempdir mktmpdir") {
-            return Some("/tmp/tmp".to_owned());
-        } else if name.is_empty() && bracket == Some('{') {
-            return None;
-        } else if name.is_empty() || is("in") {
-            return Some(arguments.join(&BREAK.to_string()));
-        } else if is("split") {
-            return receiver.or(arguments.pop()).map(|text| text.replace(' ', &BREAK.to_string()));
-        } else if is(TEXT) && callee != "os.replace" && callee != "File.write" {
-            return None;
-        }
-        if let Some(separator) = receiver.as_ref().filter(|it| name == "join" && it.len() <= 1) {
-            return Some(arguments.join(separator).replace(BREAK, separator));
-        }
-        // A path object is what its method works on; a module, as in `require('fs').open`, is not.
-        let is_method = name.ends_with("_text") || name.ends_with("_bytes");
-        let receiver = receiver.filter(|it| *it != self.unknown);
-        arguments.splice(0..0, receiver.or_else(|| is_method.then(|| self.unknown.clone())));
-        if is(JOINS) {
-            return Some(arguments.join("/"));
-        } else if is(RUNS) || self.runs_programs && is("run call exec") {
-            self.run(&arguments);
-            return None;
-        }
-        let is_written =
-            |mode: &String| mode.starts_with('>') || listed("w a x wb ab w+ a+ r+ wt", mode);
-        let accesses: &[(Access, bool)] = match name {
-            "open" | "openSync" | "fopen" => {
-                let access =
-                    if arguments.iter().any(is_written) { Access::Write } else { Access::Read };
-                arguments.retain(|it| {
-                    *it != self.unknown && !listed("< > >> r rb rt w a x wb ab w+ a+ r+ wt", it)
-                });
-                &[(access, false)]
-            }
-            "rm" | "rmSync" | "rmdirSync" => &[(Access::Delete, self.is_recursive)],
-            "dotenv_values" if arguments.is_empty() => {
-                arguments.push(".env".to_owned());
-                &[(Access::Read, false)]
-            }
-            _ if is(READS) => &[(Access::Read, false)],
-            _ if is(WRITES) || is("write") => &[(Access::Write, false)],
-            _ if is(COPIES) => &[(Access::Read, false), (Access::Write, false)],
-            _ if is(MOVES) || is("replace") => &[(Access::Write, false), (Access::Write, false)],
-            _ if is(DELETES) => &[(Access::Delete, false)],
-            _ if is(DELETES_TREE) => &[(Access::Delete, true)],
-            _ => {
-                arguments.iter().for_each(|argument| self.mention(argument));
-                return None;
-            }
-        };
-        for (path, (access, recursive)) in arguments.iter().zip(accesses) {
-            // A computed path says nothing, unless a whole tree is deleted there.
-            if (*path != self.unknown || *recursive) && !path.contains([BREAK, '\n']) {
-                let path = path.trim_start_matches(['<', '>', ' ']).to_owned();
-                self.findings.push(Finding::Path { path, access: *access, recursive: *recursive });
-            }
-        }
-        None
-    }
-
-    fn run(&mut self, arguments: &[String]) {
-        let last = arguments
-            .iter()
-            .rposition(|it| *it != self.unknown && it != "r")
-            .map_or(0, |at| at + 1);
-        match &arguments[..last] {
-            [] => {}
-            [script] if !script.contains(BREAK) => {
-                self.findings.push(Finding::Script(script.clone()))
-            }
-            words => {
-                let words =
-                    words.iter().flat_map(|it| it.split(BREAK)).take_while(|_| self.budget.step());
-                self.findings.push(Finding::Command(words.map(str::to_owned).collect()));
-            }
-        }
-    }
-
-    /// Reports the strings of unknown purpose that look like paths.
-    fn mention(&mut self, value: &str) {
-        for path in value.split(BREAK).filter(|it| it.len() > 2 && looks_like_path(it)) {
-            if path.contains(char::is_alphabetic) && self.budget.step() {
-                self.findings.push(Finding::Path {
-                    path: path.to_owned(),
-                    access: Access::Other,
-                    recursive: false,
-                });
-            }
-        }
     }
 }
 

@@ -4,6 +4,9 @@ use super::Language;
 use crate::shell::syntax::unescape;
 use crate::shell::text;
 
+/// How far to look for the end of a regular expression or a comprehension.
+const MAX_SPAN: usize = 400;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Token<'a> {
     /// A name with its dots, such as `os.path.join`, or `.read` after a bracket.
@@ -12,12 +15,54 @@ pub enum Token<'a> {
     Text(String, bool),
     /// Shell text in backticks, or in `%x()` or `qx()`.
     Shell(String),
+    Regex,
+    /// `==`, `!=` and their longer forms.
+    Comparison,
     Punctuation(char),
 }
 
-pub struct Tokens<'a> {
-    pub rest: &'a str,
-    pub language: Language,
+/// The tokens of `code`. A comprehension's `for` clause is moved to its front, where it runs.
+pub fn split(code: &str, language: Language) -> Vec<Token<'_>> {
+    let mut source = Tokens { rest: code, language, follows_value: false };
+    let mut tokens = Vec::new();
+    // Where the content of each open bracket starts, and where its first `for` is.
+    let mut open: Vec<(usize, Option<usize>)> = Vec::new();
+    while let Some(token) = source.next() {
+        source.follows_value = match token {
+            Token::Name(name) => !text::listed("return if unless and or not split when", name),
+            Token::Punctuation(c) => matches!(c, ')' | ']') || text::is_unknown(c),
+            Token::Comparison => false,
+            Token::Text(..) | Token::Shell(_) | Token::Regex => true,
+        };
+        match token {
+            Token::Name("await" | "new") => continue,
+            _ if language != Language::Python => {}
+            Token::Punctuation('(' | '[' | '{') => open.push((tokens.len() + 1, None)),
+            Token::Name("for") => {
+                if let Some((_, clause)) = open.last_mut() {
+                    clause.get_or_insert(tokens.len());
+                }
+            }
+            Token::Punctuation(')' | ']' | '}') => {
+                if let Some((start, Some(clause))) = open.pop()
+                    && tokens.len() - start < MAX_SPAN
+                {
+                    tokens.push(Token::Punctuation(','));
+                    tokens[start..].rotate_left(clause - start);
+                }
+            }
+            _ => {}
+        }
+        tokens.push(token);
+    }
+    tokens
+}
+
+struct Tokens<'a> {
+    rest: &'a str,
+    language: Language,
+    /// Whether a `/` here divides, rather than starts a regular expression.
+    follows_value: bool,
 }
 
 impl<'a> Iterator for Tokens<'a> {
@@ -26,10 +71,20 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         let is_script = self.language == Language::JavaScript;
         self.rest = self.rest.trim_start_matches([' ', '\t', '\r']);
+        while is_script && let Some(comment) = self.rest.strip_prefix("/*") {
+            self.rest = comment.split_once("*/")?.1.trim_start_matches([' ', '\t', '\r']);
+        }
         if self.rest.starts_with(if is_script { "//" } else { "# " })
             || self.language == Language::Python && self.rest.starts_with('#')
         {
             self.rest = &self.rest[self.rest.find('\n')?..];
+        }
+        if let Some(rest) = self.after_regex() {
+            self.rest = rest;
+            return Some(Token::Regex);
+        } else if self.rest.starts_with("==") || self.rest.starts_with("!=") {
+            self.rest = self.rest[1..].trim_start_matches('=');
+            return Some(Token::Comparison);
         }
         let is_ruby = self.language == Language::Ruby;
         if let Some(rest) =
@@ -69,6 +124,22 @@ impl<'a> Iterator for Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
+    /// What follows the regular expression that starts here, if one does.
+    fn after_regex(&self) -> Option<&'a str> {
+        let is_flag = |c: char| c.is_ascii_lowercase();
+        if self.language == Language::Ruby
+            && let Some(pattern) = self.rest.strip_prefix("s/")
+        {
+            let flags = after_slash(after_slash(pattern, true)?, false)?;
+            let rest = flags.trim_start_matches(is_flag);
+            // With Perl's `e` flag, the replacement is code.
+            return (!flags[..flags.len() - rest.len()].contains('e')).then_some(rest);
+        }
+        let may_start = self.language != Language::Python && !self.follows_value;
+        let pattern = self.rest.strip_prefix('/').filter(|_| may_start)?;
+        Some(after_slash(pattern, true)?.trim_start_matches(is_flag))
+    }
+
     /// The text up to `end`. A plain quote also ends with its line, since it may be no quote at
     /// all, but a character of a regular expression.
     fn until(&mut self, end: &str) -> &'a str {
@@ -86,4 +157,20 @@ impl<'a> Tokens<'a> {
         self.rest = rest.strip_prefix(end).unwrap_or(rest);
         text
     }
+}
+
+/// What follows the next `/` on this line that is neither escaped nor in a class.
+fn after_slash(text: &str, has_classes: bool) -> Option<&str> {
+    let mut in_class = false;
+    let mut bytes = text.bytes().enumerate().take(MAX_SPAN);
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\n' => break,
+            b'\\' => drop(bytes.next()),
+            b'[' | b']' => in_class = has_classes && byte == b'[',
+            b'/' if !in_class => return Some(&text[at + 1..]),
+            _ => {}
+        }
+    }
+    None
 }

@@ -168,11 +168,14 @@ impl Walker<'_> {
         }
         if text::has_unknown(&code) {
             call.is_dynamic = true;
+            let is_opaque = code.chars().all(|c| text::is_unknown(c) || c.is_whitespace());
             // An unknown value inside a line is more likely data than code.
-            let lines =
-                code.lines().map(str::trim).filter(|line| line.chars().all(text::is_unknown));
-            lines.for_each(|line| self.unknowns.add_sources(line, &mut call.code_from));
-            if code.chars().all(|c| text::is_unknown(c) || c.is_whitespace()) {
+            if is_opaque || language.is_none() {
+                let lines =
+                    code.lines().map(str::trim).filter(|line| line.chars().all(text::is_unknown));
+                lines.for_each(|line| self.unknowns.add_sources(line, &mut call.code_from));
+            }
+            if is_opaque {
                 return;
             }
         }
@@ -180,7 +183,7 @@ impl Walker<'_> {
             return call.started.push(Started::Script { text: code, arguments, has_stdin });
         };
         let unknown = self.unknowns.value("{...}", &[]);
-        for finding in inline::scan(&code, language, unknown, &mut self.budget) {
+        for finding in inline::scan(&code, language, unknown, &call.folder, &mut self.budget) {
             match finding {
                 Finding::Path { path, access, recursive } => {
                     self.add_path(&path, access, recursive, call)
@@ -189,6 +192,8 @@ impl Walker<'_> {
                 Finding::Command(words) => call.started.push(Started::Command(words)),
                 Finding::RunsStdin if has_stdin => self.start_stdin(&[], call),
                 Finding::RunsStdin => {}
+                Finding::RunsDownload => text::add_programs(&mut call.code_from, [&"fetch".into()]),
+                Finding::RunsValue(code) => self.unknowns.add_sources(&code, &mut call.code_from),
             }
         }
     }
