@@ -1,7 +1,7 @@
 //! What a call does and gives back, judged by its name.
 
 use super::value::{self, DOWNLOAD, KEY, REGEX, STDIN};
-use super::{Finding, Language, Level, Scanner, method};
+use super::{Finding, Language, Level, MAX_GROWN, Scanner, method};
 use crate::shell::Access;
 use crate::shell::location::{has_drive, looks_like_path};
 use crate::shell::text::{self, BREAK, DEEP, listed};
@@ -55,6 +55,17 @@ impl Scanner<'_> {
             arguments.into_iter().partition(|it| it.contains(KEY));
         if let Some(value) = self.result(callee, receiver.as_deref(), &arguments) {
             return Some(value);
+        } else if is("append push add extend")
+            && let Some(((owner, _), list)) = callee.rsplit_once('.').zip(receiver.as_ref())
+            && let Some(variable) = self.variables.get_mut(owner)
+        {
+            let added = if is("extend") { arguments.concat() } else { value::list(&arguments) };
+            *variable = if list.len() < MAX_GROWN {
+                format!("{list}{added}")
+            } else {
+                self.unknown.clone()
+            };
+            return None;
         } else if is(TEXT) && callee != "os.replace" && callee != "File.write"
             || is(LOADS)
             || is("forEach each map")
@@ -93,7 +104,7 @@ impl Scanner<'_> {
             Some("~".to_owned())
         } else if is("cwd getcwd") {
             Some(self.folder.as_deref().unwrap_or(self.first_folder).to_owned())
-        } else if is("mkdtemp mkdtempSync tmpdir gettempdir mktmpdir") {
+        } else if is("mkdtemp mkdtempSync tmpdir gettempdir mktmpdir TemporaryDirectory") {
             Some("/tmp/tmp".to_owned())
         } else if is("urlopen fetch")
             || listed("requests.get httpx.get", callee)
@@ -109,7 +120,10 @@ impl Scanner<'_> {
         } else if is("sorted reversed list tuple set frozenset Set values") {
             subject.map(str::to_owned)
         } else if is("split") {
-            Some(subject.unwrap_or(&self.unknown).replace(' ', &BREAK.to_string()))
+            let (text, separator) =
+                if callee == "shlex.split" { (first?, None) } else { (receiver?, first) };
+            let words = text.split(separator.filter(|it| !it.is_empty()).unwrap_or(" "));
+            Some(words.map(|word| format!("{word}{BREAK}")).collect())
         } else if is("glob iglob rglob globSync") {
             let folder = if listed("glob.glob glob.iglob glob", callee) || is("globSync") {
                 String::new()
@@ -120,7 +134,7 @@ impl Scanner<'_> {
             Some(folder + &deep + &text::with_wildcards(first?)).filter(|it| !text::has_unknown(it))
         } else {
             let separator = receiver.filter(|it| is("join") && it.len() <= 1)?;
-            Some(arguments.join(separator).replace(BREAK, separator))
+            Some(flattened(arguments).join(separator))
         }
     }
 
@@ -182,7 +196,7 @@ impl Scanner<'_> {
             Some(folder) => self.resolved(folder).into_iter().map(Some).collect(),
             None => vec![None],
         };
-        for command in self.cases(&arguments.join(&BREAK.to_string())) {
+        for command in self.cases(&flattened(&arguments).join(&BREAK.to_string())) {
             for folder in &folders {
                 self.start(&command, folder.as_deref());
             }
@@ -252,4 +266,8 @@ impl Scanner<'_> {
     fn cases(&mut self, value: &str) -> Vec<String> {
         value::cases(value, &self.unknown, self.budget)
     }
+}
+
+fn flattened(arguments: &[String]) -> Vec<&str> {
+    arguments.iter().flat_map(|it| value::items(it)).collect()
 }

@@ -16,7 +16,10 @@ use self::tokens::Token;
 use self::value::{KEY, REGEX, STDIN};
 use super::Access;
 use super::limits::{Budget, Gap, MAX_DEPTH};
-use super::text::{self, BREAK, listed};
+use super::text::{self, listed};
+
+/// The size from which a value that is added to is no longer followed, since each step copies it.
+const MAX_GROWN: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -92,7 +95,7 @@ struct Level<'a> {
     is_block: bool,
     receiver: Option<String>,
     arguments: Vec<String>,
-    /// The value of the expression being read. A list's items are separated by [`BREAK`].
+    /// The value of the expression being read.
     value: Option<String>,
     /// The `+` or `/` that joins the next value to it, or `=` if the two are compared.
     operator: Option<char>,
@@ -143,6 +146,15 @@ impl<'a> Scanner<'a> {
                 self.variables.extend(self.open.value.take().map(|value| (*name, value)));
             }
             (Token::Name(name), Some(Token::Punctuation('='))) => return self.assign(name),
+            (Token::Name(name), Some(Token::Punctuation('+')))
+                if rest.get(1) == Some(&Token::Punctuation('=')) =>
+            {
+                self.assign(name);
+                let old = self.variables.get(name).filter(|it| it.len() < MAX_GROWN);
+                (self.open.value, self.open.operator) =
+                    (Some(old.unwrap_or(&self.unknown).clone()), Some('+'));
+                return 2;
+            }
             (Token::Name(name), Some(Token::Punctuation(':'))) if has_keys && starts_item => {
                 return self.assign(name);
             }
@@ -294,10 +306,7 @@ impl<'a> Scanner<'a> {
         self.budget.text(value.len() + 8);
         match (self.open.operator.take(), &mut self.open.value) {
             (Some('='), Some(_)) => {}
-            (Some('+'), Some(joined)) if value::is_list(&value) => {
-                joined.push(BREAK);
-                joined.push_str(&value);
-            }
+
             (Some('/'), Some(joined)) => joined.extend(["/", &value]),
             (Some(_), Some(joined)) => joined.push_str(&value),
             _ => {

@@ -1,6 +1,6 @@
 //! Values as marked text, so that lists, options and loop variables survive joining.
 //!
-//! A list's items are separated by [`BREAK`]. The marks defined here never leave the scanner.
+//! Each item of a list ends with [`BREAK`]. The marks defined here never leave the scanner.
 
 use crate::shell::limits::Budget;
 use crate::shell::text::{self, BREAK};
@@ -19,11 +19,8 @@ pub const DOWNLOAD: char = '\u{10FF16}';
 pub const REGEX: char = '\u{10FF17}';
 
 pub fn list(items: &[String]) -> String {
-    if items.iter().any(|item| is_list(item)) {
-        items.iter().map(|item| format!("{}{ROW}", item.replace(ROW, &BREAK.to_string()))).collect()
-    } else {
-        items.join(&BREAK.to_string())
-    }
+    let end = if items.iter().any(|item| is_list(item)) { ROW } else { BREAK };
+    items.iter().map(|item| format!("{}{end}", item.replace(ROW, ""))).collect()
 }
 
 pub fn is_list(value: &str) -> bool {
@@ -32,7 +29,7 @@ pub fn is_list(value: &str) -> bool {
 
 /// The items of a list, with nested lists flattened and the names of options dropped.
 pub fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split_terminator([BREAK, ROW]).map(without_key)
+    list.split_terminator(ROW).flat_map(|row| row.split_terminator(BREAK)).map(without_key)
 }
 
 fn without_key(item: &str) -> &str {
@@ -74,13 +71,14 @@ pub fn cases(value: &str, unknown: &str, budget: &mut Budget) -> Vec<String> {
             cases.push(flat.replace(|c| (ROW..=REGEX).contains(&c), unknown));
             continue;
         };
-        let whole = &value[start..end + END.len_utf8()];
+        // A variable that is used twice has the same value both times.
+        let around: Vec<&str> = value.split(&value[start..end + END.len_utf8()]).collect();
         for side in value[start + EITHER.len_utf8()..end].rsplit(OR) {
-            if !(budget.step() && budget.text(value.len())) {
+            let case = around.join(side);
+            if !(budget.step() && budget.text(case.len())) {
                 return cases;
             }
-            // A variable that is used twice has the same value both times.
-            pending.push(value.replace(whole, side));
+            pending.push(case);
         }
     }
     cases
