@@ -180,7 +180,10 @@ impl Scanner<'_> {
         // Only these take a command's words one by one. Others go on with a mode or a callback.
         let takes_words = self.language == Language::Ruby
             || listed("spawn spawnSync execFile execFileSync execvp", name);
-        if !takes_words {
+        if self.language == Language::Awk {
+            // Values that stand side by side are joined.
+            arguments = vec![arguments.concat()];
+        } else if !takes_words {
             arguments.truncate(1);
         }
         if let [only] = &arguments[..]
