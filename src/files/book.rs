@@ -28,15 +28,20 @@ impl<'a> Book<'a> {
         Ok(Self { request, path, ahead: before.clone().unwrap_or_default(), before, after })
     }
 
-    /// Whether its whole files are wanted as they were written, and nothing has touched them since.
-    pub fn is_settled(&self, root: &Path) -> bool {
-        let (Some(wanted), Some(before)) = (self.request.wanted, &self.before) else {
-            return false;
-        };
-        let hashes = wanted.files.iter().map(|(path, file)| (path, Digest::of(&file.bytes)));
-        before.pending.is_empty()
-            && hashes.eq(before.files.iter().map(|(path, hash)| (path, *hash)))
-            && before.stamp.is_some_and(|stamp| manifest::stamp(root, wanted) == Some(stamp))
+    /// Whether its whole files are wanted just as they were last written.
+    pub fn wants_what_it_wrote(&self) -> bool {
+        self.request.wanted.zip(self.before.as_ref()).is_some_and(|(wanted, before)| {
+            let hashes = wanted.files.iter().map(|(path, file)| (path, Digest::of(&file.bytes)));
+            before.pending.is_empty()
+                && hashes.eq(before.files.iter().map(|(path, hash)| (path, *hash)))
+        })
+    }
+
+    pub fn is_untouched(&self, root: &Path) -> bool {
+        self.request
+            .wanted
+            .zip(self.ahead.stamp)
+            .is_some_and(|(wanted, stamp)| manifest::stamp(root, wanted) == Some(stamp))
     }
 
     /// The step to take before any file is written, and the one to take after all are.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::thread;
 
 use super::apply::{Step, temporary};
 use super::book::Book;
@@ -53,8 +54,7 @@ impl<'a> Plan<'a> {
         let mut books = open()?;
         // Most syncs find all in place. Seeing that takes no reading of the files.
         if let Scope::Repo(repo) = scope
-            && books.iter().all(|book| book.is_settled(&repo.root))
-            && none_is_tracked(repo, &books)?
+            && is_settled(repo, &books)
         {
             let plan = Planner::new(scope, books).for_settled_files()?;
             if plan.steps.is_empty()
@@ -74,13 +74,24 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn none_is_tracked(repo: &Repo, books: &[Book<'_>]) -> Result<bool, GitError> {
-    let (index, paths) = (repo.index_stamp(), || books.iter().flat_map(|book| book.ahead.paths()));
-    if books.iter().all(|book| book.ahead.index_stamp == index) {
-        return Ok(true);
-    }
-    let tracked = repo.tracked(paths())?;
-    Ok(!paths().any(|path| tracked.contains(path)))
+/// Whether every whole file is in place, by the records and the files' metadata alone.
+fn is_settled(repo: &Repo, books: &[Book<'_>]) -> bool {
+    let paths = || books.iter().flat_map(|book| book.ahead.paths());
+    let none_is_tracked = || {
+        let index = repo.index_stamp();
+        books.iter().all(|book| book.ahead.index_stamp == index)
+            || repo
+                .tracked(paths())
+                .is_ok_and(|tracked| !paths().any(|path| tracked.contains(path)))
+    };
+    books.iter().all(|book| book.ahead.stamp.is_some())
+        && thread::scope(|threads| {
+            let untouched =
+                threads.spawn(|| books.iter().all(|book| book.is_untouched(&repo.root)));
+            books.iter().all(Book::wants_what_it_wrote)
+                && none_is_tracked()
+                && untouched.join().unwrap_or(false)
+        })
 }
 
 struct Planner<'a, 's> {

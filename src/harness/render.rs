@@ -245,7 +245,12 @@ impl Rendered {
         kept: &[&str],
     ) -> Result<String, RenderError> {
         self.note_dropped("command", command, &[kept, &["argument-hint"]].concat());
-        if command.body.split_whitespace().any(|word| word.starts_with("!`") || word == "```!") {
+        let starts_a_word =
+            |(at, _)| command.body[..at].chars().next_back().is_none_or(char::is_whitespace);
+        if command.body.contains('!')
+            && (command.body.match_indices("!`").any(starts_a_word)
+                || command.body.contains("```!"))
+        {
             self.notes.push(format!(
                 "command {}: !`...` is not run here, so the model gets the command and not its output",
                 command.name

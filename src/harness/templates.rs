@@ -47,7 +47,7 @@ pub fn fill(template: &str, values: impl Into<Value>) -> Result<String, RenderEr
         template: template.to_owned(),
         cause: cause.to_string(),
     };
-    let text = TEMPLATES
+    let mut text = TEMPLATES
         .get_template(template)
         .and_then(|found| found.render(values))
         .map_err(|cause| error(&cause))?;
@@ -62,6 +62,8 @@ pub fn fill(template: &str, values: impl Into<Value>) -> Result<String, RenderEr
         }
         _ => {}
     }
+    // Hundreds of these are held at once, each with up to twice the room that it needs.
+    text.shrink_to_fit();
     Ok(text)
 }
 
