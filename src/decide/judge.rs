@@ -42,6 +42,7 @@ impl Judge<'_> {
         let mut all_allowed = !input.subjects.is_empty();
         for (index, subject) in input.subjects.iter().enumerate() {
             let mut found = permissions::check(&guardrails.permissions, call, subject, self.places);
+            policies.keeps_programs = index + 1 < input.subjects.len();
             policies.evaluate(&documents.of(subject), !subject.part.allows_cancelled, &mut found);
             if !subject.needs_no_allow {
                 all_allowed &= found

@@ -16,6 +16,8 @@ pub struct Policies<'a> {
     now: i64,
     bundles: Vec<Loaded<'a>>,
     results: Results<'a>,
+    /// Whether another document may follow. If not, each bundle can reuse the memory of the one before.
+    pub keeps_programs: bool,
 }
 
 struct Loaded<'a> {
@@ -52,6 +54,7 @@ impl<'a> Policies<'a> {
             now,
             bundles: profile.guardrails.policies.iter().map(load).collect(),
             results: Results::default(),
+            keeps_programs: true,
         }
     }
 
@@ -86,6 +89,9 @@ impl<'a> Policies<'a> {
                     }
                     None => {}
                 }
+            }
+            if !self.keeps_programs {
+                programs.clear();
             }
         }
     }
