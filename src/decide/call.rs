@@ -1,7 +1,7 @@
 //! A tool call, in terms that no longer depend on the harness that made it.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -162,12 +162,4 @@ pub struct Places {
     pub home: Option<PathBuf>,
     /// `$TMPDIR` or its like, which counts beside the system's usual temp folders.
     pub temp: Option<PathBuf>,
-}
-
-/// With links followed as far as it exists, to compare with a call's own paths.
-pub(super) fn real_path(path: &Path) -> String {
-    let real = path
-        .ancestors()
-        .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)));
-    super::input::path_text(real.as_deref().unwrap_or(path))
 }

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::call::real_path;
-use super::input::{Subject, TouchedPath};
+use super::input::{Subject, TouchedPath, real_path};
 use super::{Action, Finding, Places, ToolCall};
 use crate::config::{CommandWords, Decision, Permission, PermissionRule};
 use crate::disk::ancestors;

@@ -100,6 +100,18 @@ pub fn path_text(path: &Path) -> String {
     }
 }
 
+/// With links followed, to compare with a call's own paths.
+pub fn real_path(path: &Path) -> String {
+    Resolver::new(&Context::default()).real(&path_text(path), true)
+}
+
+/// The same for many paths, looking only once at the folders that they share.
+pub fn real_paths<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
+    let context = Context::default();
+    let mut resolver = Resolver::new(&context);
+    paths.map(|path| resolver.real(&path_text(path), true)).collect()
+}
+
 /// The rest of `path`, if it is `folder` or inside it.
 pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let folder = folder.trim_end_matches('/');

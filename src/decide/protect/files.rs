@@ -5,8 +5,7 @@ use std::path::Path;
 
 use super::{HookFile, Objection, Protected, changes, hook_files, is_inside, reach};
 use crate::config::Decision;
-use crate::decide::call::real_path;
-use crate::decide::input::{Subject, TouchedPath};
+use crate::decide::input::{Subject, TouchedPath, real_path};
 use crate::decide::{Action, ToolCall};
 use crate::shell::{Access, Part};
 

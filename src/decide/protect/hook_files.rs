@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Objection, changes, reach};
 use crate::config::Decision;
-use crate::decide::call::real_path;
-use crate::decide::input::{Subject, TouchedPath, path_text};
+use crate::decide::input::{Subject, TouchedPath, path_text, real_paths};
 use crate::decide::{Action, Edit, ToolCall};
 use crate::shell::{Access, Part};
 
@@ -30,17 +29,11 @@ pub struct HookState {
 
 /// Each file with its real path, or for one in any repo the ending of that.
 pub(super) fn locate(files: Vec<HookFile>) -> Vec<(String, HookFile)> {
-    let locate = |file: HookFile| {
-        (
-            if file.path.has_root() {
-                real_path(&file.path)
-            } else {
-                format!("/{}", file.path.display())
-            },
-            file,
-        )
-    };
-    files.into_iter().map(locate).collect()
+    let (fixed, in_repos): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|file| file.path.has_root());
+    let real = real_paths(fixed.iter().map(|file| file.path.as_path()));
+    let endings = in_repos.into_iter().map(|file| (format!("/{}", file.path.display()), file));
+    real.into_iter().zip(fixed).chain(endings).collect()
 }
 
 pub(super) fn check(
