@@ -50,6 +50,7 @@ echo '{"session_id":"s"}' | at_home "$work/tempa" hook --harness claude-code --e
   trace_shell "ls"
   trace_shell "git push -f"
   trace_shell "cd src && cargo test -q 2>&1 | grep -n 'error' | head -5; git diff --stat > out.txt"
+  trace_shell "npm run build && git add . && git commit -m 'Fix it' && tail -n 5 build.log"
   trace claude-code '"tool_name":"Read","tool_input":{"file_path":"a.txt"}'
   trace claude-code '"tool_name":"Edit","tool_input":{"file_path":"a.txt","old_string":"a","new_string":"b"}'
   trace codex '"tool_name":"Bash","tool_input":{"command":"ls"}'
