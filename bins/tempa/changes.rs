@@ -1,5 +1,8 @@
 //! Shows what a plan did or would do.
 
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
 use tempa::files::{Change, Outcome, Skip};
 
 /// One line for each path that changes or needs attention.
@@ -32,4 +35,18 @@ pub fn print<'a>(changes: impl IntoIterator<Item = &'a Change>, dry_run: bool) {
     if !lines.is_empty() {
         say!("{}", lines.join("\n"));
     }
+}
+
+pub fn print_repos(repos: &[(PathBuf, Vec<Change>)], dry_run: bool) {
+    for (root, changes) in repos {
+        say!("{}:", root.display());
+        print(changes, dry_run);
+    }
+}
+
+pub fn repos_json(repos: &[(PathBuf, Vec<Change>)]) -> Value {
+    repos
+        .iter()
+        .map(|(root, changes)| json!({"root": root.to_string_lossy(), "files": changes}))
+        .collect()
 }

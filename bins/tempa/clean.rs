@@ -49,18 +49,11 @@ impl Args {
             }
         }
         if self.json {
-            let repos: Vec<_> = cleaned
-                .iter()
-                .map(|(root, changes)| json!({"root": root.to_string_lossy(), "files": changes}))
-                .collect();
-            output::json(&json!({"dry_run": self.dry_run, "repos": repos}));
+            output::json(&json!({"dry_run": self.dry_run, "repos": changes::repos_json(&cleaned)}));
         } else if cleaned.is_empty() && code == ExitCode::SUCCESS {
             say!("Nothing to clean.");
         } else {
-            for (root, changes) in &cleaned {
-                say!("{}:", root.display());
-                changes::print(changes, self.dry_run);
-            }
+            changes::print_repos(&cleaned, self.dry_run);
         }
         Ok(code)
     }

@@ -26,9 +26,9 @@ impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let machine = system::machine()?;
         let dir = std::env::current_dir().unwrap_or_default();
-        let planned = uninstall::uninstall(&machine, &dir, true)?;
+        let plan = || uninstall::uninstall(&machine, &dir, true);
         if !machine.tempa_home.exists()
-            && planned.repos.is_empty()
+            && plan()?.repos.is_empty()
             && uninstall::remaining_hooks(&machine).is_empty()
             && !self.json
         {
@@ -36,7 +36,7 @@ impl Args {
             return Ok(ExitCode::SUCCESS);
         }
         if self.dry_run || !self.yes {
-            self.print(&machine, &planned, true);
+            self.print(&machine, &plan()?, true);
             if self.dry_run {
                 return Ok(ExitCode::SUCCESS);
             }
@@ -67,11 +67,7 @@ impl Args {
 
     fn print(&self, machine: &Machine, done: &Uninstalled, dry_run: bool) {
         if self.json {
-            let repos: Vec<_> = done
-                .repos
-                .iter()
-                .map(|(root, changes)| json!({"root": root.to_string_lossy(), "files": changes}))
-                .collect();
+            let repos = changes::repos_json(&done.repos);
             let kept: Vec<_> = done.kept.iter().map(|path| path.to_string_lossy()).collect();
             let gone: Vec<_> = done.gone.iter().map(|path| path.to_string_lossy()).collect();
             let failed: Vec<_> = done.failed.iter().map(|(root, error)| json!({"root": root.to_string_lossy(), "error": error.to_string()})).collect();
@@ -79,10 +75,7 @@ impl Args {
                 &json!({"dry_run": dry_run, "complete": !done.is_incomplete, "repos": repos, "gone": gone, "failed": failed, "settings": done.settings, "kept": kept}),
             );
         }
-        for (root, changes) in &done.repos {
-            say!("{}:", root.display());
-            changes::print(changes, dry_run);
-        }
+        changes::print_repos(&done.repos, dry_run);
         for (root, error) in &done.failed {
             say!("{}:\n  skipped: {error}", root.display());
         }

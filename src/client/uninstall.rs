@@ -101,7 +101,7 @@ pub fn remaining_hooks(machine: &Machine) -> Vec<PathBuf> {
     let calls_tempa = |file: &HookFile| {
         fs::read_to_string(&file.path).is_ok_and(|text| {
             (file.inspect)(&text)
-                .map_or(text.contains("--harness"), |state| !state.entries.is_empty())
+                .map_or(text.contains(harness::ENTRY_MARK), |state| !state.entries.is_empty())
         })
     };
     files

@@ -11,7 +11,7 @@ use super::{
 use crate::config::Decision;
 use crate::decide::{Action, Edit, ToolCall};
 use crate::machine::Machine;
-use crate::shell::Dialect;
+use crate::shell::{Dialect, listed};
 
 pub trait Codec: Described {
     /// The event that a payload says it is, or looks like.
@@ -261,7 +261,7 @@ pub(super) fn usual_sample(
 
 /// Any other tool. It is read-only if it is one of the words in `harmless`.
 pub(super) fn other(tool: &str, harmless: &str) -> Action {
-    Action::Other { read_only: harmless.split(' ').any(|name| name == tool) }
+    Action::Other { read_only: listed(harmless, tool) }
 }
 
 /// A call to the system's own shell.

@@ -12,7 +12,7 @@ pub const MARK: &str = "--harness";
 
 /// Names the event, so that even an unreadable payload gets the right kind of answer.
 pub fn arguments(about: &About, event: &HookEvent) -> [&'static str; 5] {
-    ["hook", "--harness", about.id, "--event", event.name]
+    ["hook", MARK, about.id, "--event", event.name]
 }
 
 /// For a harness that hands its hooks to a shell: PowerShell where `binary` is a Windows path.
@@ -112,7 +112,7 @@ fn tempa_part(entry: &Value) -> Option<Value> {
 
 pub fn calls_tempa(handler: &Value) -> bool {
     let text = handler.to_string();
-    text.contains("tempa") && text.contains("hook") && text.contains("--harness")
+    text.contains("tempa") && text.contains("hook") && text.contains(MARK)
 }
 
 /// An administrator's JSON settings, which can shut the user's hooks out.

@@ -27,7 +27,7 @@ mod tests;
 
 pub use about::{About, Capabilities, HookEvent, Support};
 pub use codec::{Codec, receiver};
-pub use entries::handlers;
+pub use entries::{MARK as ENTRY_MARK, handlers};
 pub use event::{Answer, CallId, Event, EventKind, Reply, Ruling, SessionStart, ToolEvent};
 pub use payload::{Payload, PayloadError};
 pub use render::{Content, Rendered, Renderer};

@@ -24,6 +24,7 @@ pub use limits::{Gap, MAX_COMMAND_BYTES, MAX_DEPTH, MAX_PARTS};
 pub use location::{Location, normalise, split_root};
 pub use part::{Access, Part, PathUse, Redirect, Word, Written};
 pub use pattern::{Pattern, Reach};
+pub(crate) use text::listed;
 
 /// The language that a command line is written in.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use super::{HookFile, Objection, Protected, changes, hook_files, is_inside, reac
 use crate::config::Decision;
 use crate::decide::input::{Subject, TouchedPath, real_path};
 use crate::decide::{Action, ToolCall};
-use crate::shell::{Access, Part};
+use crate::shell::{Access, Part, listed};
 
 /// Where an administrator's managed config lives.
 const SYSTEM_FOLDERS: [&str; 3] =
@@ -46,7 +46,7 @@ impl<'a> Files<'a> {
     }
 
     fn check_path(&self, subject: &Subject, path: &TouchedPath) -> Option<Objection> {
-        let is_unknown = path.access == Access::Other && !is_one_of(LOOKERS, &subject.part.program);
+        let is_unknown = path.access == Access::Other && !listed(LOOKERS, &subject.part.program);
         let writes = matches!(path.access, Access::Write | Access::Delete)
             || (path.access == Access::Other && self.looks_like_a_write(&subject.part));
         if (path.access == Access::Read || is_unknown) && self.shows_a_secret(path) {
@@ -112,7 +112,7 @@ impl<'a> Files<'a> {
             Action::Mcp { tool, .. } => {
                 WRITING_VERBS.split(' ').any(|verb| tool.to_ascii_lowercase().contains(verb))
             }
-            _ => part.flags.iter().any(|flag| is_one_of(WRITING_OPTIONS, flag)),
+            _ => part.flags.iter().any(|flag| listed(WRITING_OPTIONS, flag)),
         }
     }
 
@@ -120,7 +120,7 @@ impl<'a> Files<'a> {
     fn rewrites_config(&self, Subject { part, paths, .. }: &Subject) -> bool {
         let rewrites = part.program == "patch"
             || (part.program == "git"
-                && part.operands.first().is_some_and(|command| is_one_of(GIT_REWRITES, command)));
+                && part.operands.first().is_some_and(|command| listed(GIT_REWRITES, command)));
         let Some((cwd, config)) = part
             .cwd
             .as_deref()
@@ -141,10 +141,6 @@ impl<'a> Files<'a> {
     fn config_folder(&self) -> Option<&str> {
         self.config_folder.get_or_init(|| self.protected.config_folder().map(real_path)).as_deref()
     }
-}
-
-fn is_one_of(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
 }
 
 fn deny(what: &str) -> Option<Objection> {
