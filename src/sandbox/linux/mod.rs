@@ -6,6 +6,7 @@ mod git_dirs;
 mod git_keys;
 mod rules;
 mod saved;
+mod sockets;
 mod writable;
 
 use std::process::Command;

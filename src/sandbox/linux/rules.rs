@@ -1,4 +1,4 @@
-//! What is asked of Landlock.
+//! What is asked of the kernel.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use landlock::{
     RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 
+use super::sockets::NoStreams;
 use crate::sandbox::Unsupported;
 
 /// The first version that stops `truncate`. Version 1 also refuses every move between folders.
@@ -37,15 +38,21 @@ fn required(network: bool) -> Result<Ruleset, Unsupported> {
     }
 }
 
-pub struct Rules(RulesetCreated);
+pub struct Rules {
+    landlock: RulesetCreated,
+    sockets: Option<NoStreams>,
+}
 
 impl Rules {
     pub fn new(writable: &[PathBuf], network: bool) -> Result<Self, Unsupported> {
-        Self::allowing(required(network)?, writable)
-            .map_err(|cause| Unsupported::Refused(io::Error::other(cause)))
+        let landlock = Self::allowing(required(network)?, writable).map_err(refused)?;
+        Ok(Self {
+            landlock,
+            sockets: (!network).then(NoStreams::new).transpose().map_err(refused)?,
+        })
     }
 
-    fn allowing(required: Ruleset, writable: &[PathBuf]) -> Result<Self, RulesetError> {
+    fn allowing(required: Ruleset, writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
         // Root could write to any disk through a device file of its own making.
         let writes = AccessFs::from_write(FOR_WRITES) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
         let outputs = OUTPUTS.into_iter().filter(|output| Path::new(output).is_file());
@@ -57,12 +64,16 @@ impl Rules {
             .set_compatibility(CompatLevel::HardRequirement)
             .add_rules(path_beneath_rules(writable, writes))?
             .add_rules(path_beneath_rules(streams, AccessFs::WriteFile | AccessFs::Truncate))
-            .map(Self)
     }
 
     /// Binds this thread and all that it starts, for good. It allocates nothing, so it can follow a fork.
     pub fn enforce(self) -> io::Result<()> {
         let failed = |cause| io::Error::from_raw_os_error(*Errno::from(cause));
-        self.0.restrict_self().map(drop).map_err(failed)
+        self.landlock.restrict_self().map_err(failed)?;
+        self.sockets.as_ref().map_or(Ok(()), NoStreams::enforce)
     }
+}
+
+fn refused(cause: impl std::error::Error + Send + Sync + 'static) -> Unsupported {
+    Unsupported::Refused(io::Error::other(cause))
 }

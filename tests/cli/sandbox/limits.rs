@@ -112,6 +112,31 @@ fn tcp_is_refused_unless_it_is_asked_for() {
 }
 
 #[test]
+fn tcp_that_landlock_misses_is_refused_too() {
+    const PROBE: &str = r#"
+        #include <arpa/inet.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int count, char **words) {
+            struct sockaddr_in to = {AF_INET, htons(atoi(words[1])), {htonl(INADDR_LOOPBACK)}};
+            int tcp = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+            if (sendto(tcp, "x", 1, MSG_FASTOPEN, (void *)&to, sizeof to) == 1) puts("fast open");
+            if (listen(socket(AF_INET, SOCK_STREAM, 0), 1) == 0) puts("unbound");
+            if (socket(AF_UNIX, SOCK_STREAM, 0) >= 0) puts("unix");
+        }"#;
+    let laptop = laptop();
+    laptop.write("probe.c", PROBE);
+    let mut compiler = std::process::Command::new("cc");
+    assert!(compiler.arg("probe.c").current_dir(laptop.path(".")).status().unwrap().success());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port().to_string();
+
+    assert_eq!(laptop.tempa(&["sandbox", "--", "./a.out", &port]).success().stdout, "unix\n");
+    let open = laptop.tempa(&["sandbox", "--network", "--", "./a.out", &port]).success();
+    assert!(open.stdout.ends_with("unbound\nunix\n"), "{open}");
+}
+
+#[test]
 fn cargo_test_works_inside() {
     let laptop = Laptop::new();
     laptop.write("Cargo.toml", "[package]\nname = \"a\"\nedition = \"2024\"\n[workspace]\n");
