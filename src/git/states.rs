@@ -52,10 +52,29 @@ impl<'a> States<'a> {
                 .and_then(|_| File::options().write(true).open(&ours)?.set_modified(written))
                 .at("write", &ours)?;
         }
+        self.distrust_marks()?;
         run(self.git(), &["add", "--all"], &[])?;
         let tree = run(self.git(), &["write-tree"], &[])?;
         disk::Replace::PRIVATE.write(&self.ignored_beside(&tree), self.ignored()?.as_bytes())?;
         Ok(tree)
+    }
+
+    /// People mark a tracked file `assume-unchanged` or `skip-worktree` to keep their own edits in
+    /// it, and git then never looks at it. One that a sparse checkout leaves out keeps its mark.
+    fn distrust_marks(&self) -> Result<(), CommandError> {
+        let listing = run(self.git(), &["ls-files", "-v", "-z"], &[])?;
+        let marked = listing.split('\0').filter_map(|entry| match entry.split_once(' ')? {
+            ("h", path) => Some(path),
+            ("S" | "s", path) => self.repo.root.join(path).symlink_metadata().ok().map(|_| path),
+            _ => None,
+        });
+        let paths = Vec::from_iter(marked).join("\0");
+        if !paths.is_empty() {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                run(self.git(), &["update-index", flag, "-z", "--stdin"], paths.as_bytes())?;
+            }
+        }
+        Ok(())
     }
 
     /// The files and folders that git ignores now, with a NUL between them.
@@ -129,7 +148,9 @@ impl<'a> States<'a> {
         git.env("GIT_INDEX_FILE", self.folder.join("index"))
             .env("GIT_OBJECT_DIRECTORY", self.folder.join("objects"))
             .arg("--literal-pathspecs");
-        for setting in ["splitIndex=false", "safecrlf=false", "hooksPath=/dev/null"] {
+        for setting in
+            ["splitIndex=false", "sparseCheckout=false", "safecrlf=false", "hooksPath=/dev/null"]
+        {
             git.args(["-c", &format!("core.{setting}")]);
         }
         git

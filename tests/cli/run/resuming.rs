@@ -69,6 +69,36 @@ fn a_file_that_git_ceases_to_ignore_is_not_taken_for_the_agents() {
 }
 
 #[test]
+fn a_file_that_git_is_told_not_to_look_at_is_compared_too() {
+    for mark in ["--assume-unchanged", "--skip-worktree"] {
+        let laptop = laptop(None);
+        laptop.write("settings", "shared\n");
+        laptop.git(&["add", "settings"]);
+        laptop.git(&["update-index", mark, "settings"]);
+        laptop.write("settings", "my own\n");
+        laptop.write("~/script", "echo lost > settings");
+        let stopped =
+            run(&laptop, &PLAN, "try 'sh ../script'").ended("out_of_scope", ": settings.");
+        let patch = laptop.path(&stopped.kept("step-1/attempt-1/outside.patch"));
+        laptop.git(&["apply", "-R", patch.to_str().unwrap()]);
+        assert_eq!(laptop.read("settings"), "my own\n");
+    }
+}
+
+#[test]
+fn a_sparse_checkout_counts_only_what_is_there() {
+    let laptop = laptop(None);
+    laptop.write("left/out", "committed\n");
+    laptop.git(&["add", "left"]);
+    laptop.git(&["commit", "-qm", "More"]);
+    laptop.git(&["sparse-checkout", "set", "--sparse-index", ".tempa"]);
+    run(&laptop, &PLAN, "").ended("success", "");
+    laptop.write("~/script", "echo new > left/new");
+    std::fs::create_dir(laptop.path("left")).unwrap();
+    run(&laptop, &PLAN, "try 'sh ../script'").ended("out_of_scope", ": left/new.");
+}
+
+#[test]
 fn a_run_that_cannot_record_the_working_tree_resumes_once_it_can() {
     let laptop = laptop(None);
     laptop.git(&["init", "-q", "no-commit"]);
