@@ -7,7 +7,7 @@ use crate::config::Tiers;
 use crate::shell::{Access, Part, listed};
 use crate::work::Step;
 
-/// With one of these a test runner runs no test.
+/// With one of these a test runner runs no test, and another program changes nothing.
 const IDLE_FLAGS: &str = "-h --help --version -list --list --listTests --list-tests --no-run --dry-run --co --collect-only \
     -DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true";
 /// Each costs a pass over the command.
@@ -53,7 +53,7 @@ pub fn signs(tiers: &Tiers, call: &ToolCall, subjects: &[Subject], places: &Plac
             changed().any(|path| path.place != Place::Temp && path_matches(pattern, path, places))
         };
         signs.risky = signs.risky.or_else(|| tiers.risky_paths.iter().find(is_risky).cloned());
-        let edits = part.program != "mkdir" && changed().any(needs_check);
+        let edits = applies_patch(part) || (part.program != "mkdir" && changed().any(needs_check));
         signs.edits |= edits;
         let Action::Shell { command, .. } = &call.action else { continue };
         if let Some(name) = check_name(tiers, part) {
@@ -70,7 +70,7 @@ pub fn signs(tiers: &Tiers, call: &ToolCall, subjects: &[Subject], places: &Plac
         }
         if part.program == "tempa" && part.argv.get(1).is_some_and(|word| word == "tier") {
             signs.looks = true;
-            let given = part.argv.iter().skip_while(|word| *word != "set");
+            let given = part.argv.iter().skip_while(|word| *word != "set" || is_idle(part));
             signs.sets.extend(given.filter_map(|word| word.parse::<u8>().ok()).take(1));
         }
     }
@@ -85,9 +85,24 @@ fn needs_check(path: &TouchedPath) -> bool {
     path.place == Place::Workspace && !name.ends_with(".md") && !name.ends_with(".log")
 }
 
-fn check_name(tiers: &Tiers, part: &Part) -> Option<String> {
+/// These change files that the command does not name.
+fn applies_patch(part: &Part) -> bool {
+    let operand = |index: usize| part.operands.get(index).map_or("", String::as_str);
+    let applies = match (part.program.as_str(), operand(0)) {
+        ("patch", _) | ("git", "apply" | "am" | "cherry-pick" | "revert") => true,
+        ("git", "stash") => matches!(operand(1), "pop" | "apply"),
+        _ => false,
+    };
+    applies && !is_idle(part) && !part.flags.iter().any(|flag| listed("--check --stat", flag))
+}
+
+fn is_idle(part: &Part) -> bool {
     // `flags` has nothing from behind `--`.
-    if part.flags.iter().chain(&part.argv).any(|word| listed(IDLE_FLAGS, word)) {
+    part.flags.iter().chain(&part.argv).any(|word| listed(IDLE_FLAGS, word))
+}
+
+fn check_name(tiers: &Tiers, part: &Part) -> Option<String> {
+    if is_idle(part) {
         return None;
     }
     if tiers.checks.is_empty() {

@@ -154,6 +154,20 @@ fn only_a_check_that_passed_after_the_last_edit_counts() {
 }
 
 #[test]
+fn a_patch_is_an_edit_and_asking_for_help_sets_no_tier() {
+    let laptop = tiered();
+    run(&laptop, "tempa tier set 2 --help", true);
+    assert_eq!(shown(&laptop, "tier"), 0);
+    run(&laptop, "tempa tier set 1 && git apply --check fix.diff && git stash list", true);
+    assert!(!is_turned_back(&laptop));
+    for command in ["git apply fix.diff", "git stash pop", "patch -p1 < fix.diff"] {
+        run(&laptop, command, true);
+        assert!(is_turned_back(&laptop), "{command}");
+        run(&laptop, "make test", true);
+    }
+}
+
+#[test]
 fn everyday_checks_count_and_a_list_of_tests_does_not() {
     let laptop = session(PACK);
     for (command, counts) in [
