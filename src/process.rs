@@ -19,6 +19,15 @@ pub fn output_within(command: &mut Command, input: &[u8], timeout: Duration) -> 
     child.wait_with_output()
 }
 
+/// The first word of `program --version` that starts with a digit.
+pub fn version_of(program: &std::path::Path) -> Option<String> {
+    let output = output_within(Command::new(program).arg("--version"), b"", Duration::from_secs(5));
+    let is_version =
+        |word: &&str| word.len() < 40 && word.starts_with(|c: char| c.is_ascii_digit());
+    let text = String::from_utf8_lossy(&output.ok()?.stdout).into_owned();
+    text.split_whitespace().find(is_version).map(|word| word.trim_end_matches('.').to_owned())
+}
+
 pub fn ends_within(child: &mut Child, timeout: Duration) -> io::Result<bool> {
     let started = Instant::now();
     while child.try_wait()?.is_none() {

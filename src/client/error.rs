@@ -87,6 +87,14 @@ pub enum ClientError {
 }
 
 impl ClientError {
+    /// The error and its fix on one line, for a harness to show.
+    pub(super) fn with_fix(&self) -> String {
+        match self {
+            Self::FetchFailed(with_fix) => with_fix.clone(),
+            _ => format!("{self}. Fix: {}.", self.remedy()),
+        }
+    }
+
     /// There is none yet, as opposed to one that was damaged.
     pub fn is_lack_of_profile(&self) -> bool {
         matches!(

@@ -1,13 +1,12 @@
 //! Prepares a session: pins it to its repo, syncs, and makes sure that the standards reach the model.
 
 use super::events::{Reporter, Who};
-use super::guard::Guard;
 use super::plane::Plane;
 use super::session::{self, SessionFile};
 use super::source::Source;
 use super::sync::{self, Job, Synced};
 use super::work::{self, Sign};
-use super::{ClientError, Workspace, account, approvals, hook, log, tiers};
+use super::{ClientError, Workspace, account, approvals, log, tiers};
 use crate::config::Asset;
 use crate::files::Outcome;
 use crate::harness::{Answer, Content, Harness, SessionStart};
@@ -35,21 +34,17 @@ pub fn answer(machine: &Machine, harness: &'static dyn Harness, start: &SessionS
             .ok()
             .and_then(|synced| loaded_prompts(machine, harness, synced))
             .unwrap_or_default();
-        SessionFile::open(machine, &start.session_id)
-            .update(|session| prompts.clone_into(&mut session.prompts));
+        file.update(|session| prompts.clone_into(&mut session.prompts));
     }
     let who = Who { harness: harness.about().id, id: &start.session_id };
-    work::follow(machine, &workspace, who, &SessionFile::open(machine, who.id), Sign::Prompt(""));
+    work::follow(machine, &workspace, who, &file, Sign::Prompt(""));
+    if synced.as_ref().is_ok_and(|synced| synced.has_tiers) {
+        tiers::start(&file, &workspace);
+    }
     if harness.about().exporter.is_none()
         && let Some(reporter) = Reporter::open(machine, &workspace)
     {
         reporter.started(machine, who, &start.model);
-    }
-    let has_tiers = |guard: Guard<'_>| {
-        guard.profile(&workspace).is_ok_and(|profile| profile.guardrails.tiers.is_some())
-    };
-    if Guard::open(machine, &workspace).is_ok_and(has_tiers) {
-        tiers::start(&SessionFile::open(machine, who.id), &workspace);
     }
     log::note_session_start(machine, harness.about().id);
     session::prune(machine);
@@ -59,7 +54,7 @@ pub fn answer(machine: &Machine, harness: &'static dyn Harness, start: &SessionS
             context: cached_standards(machine, &workspace),
             notice: Some(format!(
                 "Tempa could not sync: {}",
-                hook::with_fix(&unfetched.unwrap_or(error))
+                unfetched.unwrap_or(error).with_fix()
             )),
             ..Answer::default()
         });
@@ -132,7 +127,7 @@ fn report(
     let stale = synced
         .stale
         .iter()
-        .map(|cause| format!("Tempa keeps to its last good profile: {}", hook::with_fix(cause)));
+        .map(|cause| format!("Tempa keeps to its last good profile: {}", cause.with_fix()));
     let restored = synced.changes.iter().filter_map(|change| match &change.outcome {
         Outcome::Restored { edited_copy: Some(copy) } => Some(format!(
             "Tempa restored {}. Your edited version is in {}.",

@@ -32,6 +32,7 @@ pub struct Synced {
     pub repo_key: Option<RepoKey>,
     /// False when the repo gets the default node's profile.
     pub lists_repo: bool,
+    pub has_tiers: bool,
     pub rebuilt: bool,
     pub warnings: Vec<Issue>,
     /// Why the last good profile was used, if it was.
@@ -159,6 +160,7 @@ pub fn sync(machine: &Machine, dir: &Path, job: Job<'_>) -> Result<Synced, Clien
     }
     let config_version =
         profile.header().claims.served.as_ref().map(|served| served.config_version);
+    let has_tiers = profile.guardrails.tiers.is_some();
     let (rebuilt, warnings, stale) =
         (refreshed.rebuilt, refreshed.warnings, refreshed.stale.or(unfetched));
     Ok(Synced {
@@ -170,6 +172,7 @@ pub fn sync(machine: &Machine, dir: &Path, job: Job<'_>) -> Result<Synced, Clien
         repo,
         repo_key,
         lists_repo,
+        has_tiers,
         rebuilt,
         warnings,
         stale,

@@ -17,7 +17,6 @@ use super::link::Answer;
 use super::upstream::Upstream;
 use super::{Setting, failed, locked, names, no_such_tool, off_thread};
 use crate::client::Workspace;
-use crate::client::hook::with_fix;
 
 /// For the first list of tools. A server that takes longer is announced when it is there.
 const FIRST_LIST_WAIT: Duration = Duration::from_secs(3);
@@ -92,7 +91,7 @@ impl Proxy {
                 {
                     self.follow(Vec::new());
                 }
-                problem = Some(format!("Tempa has no access to MCP servers: {}", with_fix(&error)));
+                problem = Some(format!("Tempa has no access to MCP servers: {}", error.with_fix()));
             }
             Err(_) => self.follow(Vec::new()),
         }

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use super::{Setting, standards};
 use crate::client::guard::Guard;
-use crate::client::hook::with_fix;
 use crate::client::work::{self, Work, WorkError};
 use crate::client::{self, ClientError, Workspace};
 use crate::config::{Asset, AssetKind};
@@ -188,7 +187,7 @@ fn standards(setting: &Setting, folder: Option<String>) -> Result<Vec<Asset>, St
     let read = || -> Result<_, ClientError> {
         Ok(Guard::open(&machine, &workspace)?.profile(&workspace)?.assets(AssetKind::Standard)?)
     };
-    Ok(read().map_err(|error| with_fix(&error))?.into_iter().map(|one| one.asset).collect())
+    Ok(read().map_err(|error| error.with_fix())?.into_iter().map(|one| one.asset).collect())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -227,7 +226,7 @@ impl Arguments for CheckCommand {
         let mut call = ToolCall::trial(action, dir(setting, self.folder)?);
         call.harness = setting.harness.map_or(call.harness, |harness| harness.about().id);
         let (verdict, _) =
-            client::check(&setting.machine(), &call).map_err(|error| with_fix(&error))?;
+            client::check(&setting.machine(), &call).map_err(|error| error.with_fix())?;
         let mut answer = verdict.summary();
         if let Some(guidance) = verdict.guidance() {
             answer["guidance"] = guidance.into();

@@ -14,7 +14,6 @@ use super::access::Route;
 use super::fault::Fault;
 use super::link::{Answer, Link};
 use super::{Setting, locked, names};
-use crate::client::hook::with_fix;
 use crate::machine::Machine;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -160,5 +159,5 @@ fn by_name(
 
 fn record(machine: &Machine, server: &str, tool: &str) -> Result<bool, Fault> {
     names::record(machine, server, tool)
-        .map_err(|error| Fault::Unusable(with_fix(&error).trim_end_matches('.').into()))
+        .map_err(|error| Fault::Unusable(error.with_fix().trim_end_matches('.').into()))
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::{Plane, cache, default_endpoint, delivery, fetch, heartbeat, login, settings};
+use crate::client::ClientError;
 use crate::client::store::{self, Lock};
-use crate::client::{ClientError, hook};
 use crate::config::RepoKey;
 use crate::disk;
 use crate::machine::Machine;
@@ -117,7 +117,7 @@ pub fn run(machine: &Machine, repo: Option<&RepoKey>) -> Result<(), ClientError>
     }
     let fetched = fetch::fetch(machine, repo, false);
     drop(running);
-    finish(machine, repo, fetched.as_ref().err().map(hook::with_fix));
+    finish(machine, repo, fetched.as_ref().err().map(ClientError::with_fix));
     let connection = fetched?;
     heartbeat::send(machine, &connection, repo).and(delivery::send(machine, &connection))
 }

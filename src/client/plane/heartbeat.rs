@@ -1,8 +1,6 @@
 //! Tells the control plane which versions are here, and whether each harness is really governed.
 
 use std::collections::BTreeMap;
-use std::process::Command;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -79,20 +77,7 @@ impl Versions {
             (harness.about().id, machine.on_path(harness.about().program).into_iter().next()?);
         let stamp = Stamp::of(&program.metadata().ok()?);
         if self.harnesses.get(id).is_none_or(|(known, _)| *known != stamp) {
-            let output = process::output_within(
-                Command::new(program).arg("--version"),
-                b"",
-                Duration::from_secs(5),
-            );
-            let text = output
-                .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-                .unwrap_or_default();
-            let is_version =
-                |word: &&str| word.len() < 40 && word.starts_with(|c: char| c.is_ascii_digit());
-            let version = text
-                .split_whitespace()
-                .find(is_version)
-                .map(|word| word.trim_end_matches('.').to_owned());
+            let version = process::version_of(&program);
             self.harnesses.insert(id.to_owned(), (stamp, version));
         }
         self.harnesses.get(id)?.1.clone()

@@ -1,7 +1,6 @@
 //! Tempa's entries in Claude Code's settings, and the settings that would silence them.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -122,14 +121,7 @@ fn switches(settings: &Value) -> Vec<String> {
 }
 
 fn check_version(program: &Path) -> Check {
-    let output = Command::new(program)
-        .arg("--version")
-        .stdin(Stdio::null())
-        .output()
-        .map(|output| output.stdout)
-        .unwrap_or_default();
-    let text = String::from_utf8_lossy(&output);
-    let version = text.split_whitespace().next().unwrap_or_default();
+    let version = crate::process::version_of(program).unwrap_or_default();
     let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
     match numbers.len() {
         3 if numbers[..] >= OLDEST_SAFE_VERSION[..] => Check::ok("Version", version),
