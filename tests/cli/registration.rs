@@ -77,6 +77,15 @@ fn claude_codes_servers_move_with_its_folder() {
 }
 
 #[test]
+fn claude_codes_early_file_gets_the_server_while_it_exists() {
+    let laptop = Laptop::new();
+    laptop.write("~/.claude/.config.json", "{}\n");
+    laptop.tempa(&["setup", "--harness", "claude-code", "--yes"]).success();
+    assert!(servers(&laptop, "~/.claude/.config.json")["tempa"].is_object());
+    assert!(!laptop.path("~/.claude.json").exists());
+}
+
+#[test]
 fn a_server_of_the_same_name_or_a_broken_file_stays_and_costs_no_hook() {
     for (theirs, cause) in [
         (

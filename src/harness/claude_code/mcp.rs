@@ -11,8 +11,12 @@ use crate::machine::Machine;
 use crate::managed::stores::Layer;
 
 impl McpClient for ClaudeCode {
-    /// Beside its folder, unless that was moved.
+    /// Beside its folder, unless that was moved. An early version's file wins while it exists.
     fn servers_file(&self, machine: &Machine) -> PathBuf {
+        let early = self.config_dir(machine).join(".config.json");
+        if early.exists() {
+            return early;
+        }
         machine.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
     }
 
