@@ -5,17 +5,15 @@ use serde_json::Value;
 /// Names the attempt that a harness's process belongs to. Its hooks inherit it.
 pub const RUN_VARIABLE: &str = "TEMPA_RUN";
 
-pub trait Headless {
-    /// `None` where Tempa has not seen its hooks hold in an unattended run.
-    fn driver(&self) -> Option<&dyn Driver> {
-        None
-    }
-}
-
 pub trait Driver {
     /// With these it reads a prompt from standard input, prints JSON Lines, and may edit files and
-    /// run commands that the hook lets through. They never turn off its own trust or sandbox.
+    /// run commands that the hook lets through. They never trust a folder for the developer.
     fn arguments(&self, launch: &Launch<'_>) -> Vec<String>;
+
+    /// What to send in the prompt's place, if it takes no plain text.
+    fn wrap_prompt(&self, _prompt: &str) -> Option<Value> {
+        None
+    }
 
     /// What one line of its output tells.
     fn read(&self, line: &Value) -> Vec<Progress>;
@@ -25,10 +23,16 @@ pub trait Driver {
         false
     }
 
+    /// Whether its arguments approve every tool, for want of a narrower flag. The hook is then the
+    /// only guard, so the rehearsal, which goes without that flag, lasts until it hears of a call.
+    fn approves_all(&self) -> bool {
+        false
+    }
+
     /// Whether its first sign of life after the hooks have run is already the model's work. It is
     /// then started once beforehand, only to see the hook fire.
     fn needs_rehearsal(&self) -> bool {
-        false
+        self.approves_all()
     }
 
     /// The name under which [`RUN_VARIABLE`] reaches its hooks.
@@ -39,6 +43,8 @@ pub trait Driver {
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Launch<'a> {
+    /// Of the repo, where it is also started.
+    pub root: &'a str,
     pub model: Option<&'a str>,
     /// In US dollars.
     pub max_cost: Option<f64>,

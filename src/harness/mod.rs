@@ -2,7 +2,7 @@
 //!
 //! A harness only translates: its [`Codec`] knows payloads and answers, its [`Renderer`] knows
 //! layouts, its [`Setup`] and [`McpClient`] know settings, its [`Lockdown`] knows an administrator's
-//! files, and [`Headless`] its flags and output. None of them decides a call or writes a file.
+//! files, and [`Driver`] its flags and output. None of them decides a call or writes a file.
 
 mod about;
 mod account;
@@ -42,7 +42,7 @@ pub use entries::{MARK as ENTRY_MARK, calls_tempa, handlers};
 pub use event::{
     Answer, CallId, Event, EventKind, Prompt, Reply, Ruling, SessionStart, Stop, ToolEvent,
 };
-pub use headless::Headless;
+pub use headless::Driver;
 pub use lockdown::Lockdown;
 pub use mcp::{McpClient, Registration};
 pub use payload::{Payload, PayloadError};
@@ -90,9 +90,9 @@ pub trait Described: Sync {
     }
 }
 
-pub trait Harness: Codec + Renderer + Setup + McpClient + Lockdown + Headless {}
+pub trait Harness: Codec + Renderer + Setup + McpClient + Lockdown + Driver {}
 
-impl<T: Codec + Renderer + Setup + McpClient + Lockdown + Headless> Harness for T {}
+impl<T: Codec + Renderer + Setup + McpClient + Lockdown + Driver> Harness for T {}
 
 impl PartialEq for dyn Harness {
     fn eq(&self, other: &Self) -> bool {

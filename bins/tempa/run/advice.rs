@@ -29,14 +29,13 @@ pub fn after(outcome: Outcome) -> Option<Failure> {
 
 impl From<RunError> for Failure {
     fn from(error: RunError) -> Self {
-        let able = harness::ALL.into_iter().filter(|harness| harness.driver().is_some());
-        let able = Vec::from_iter(able.map(|harness| harness.about().id)).join(", ");
         let fix = match error {
             RunError::NotARepo(_) => "run this in a repo, or name one with `--repo`".into(),
             RunError::Nested => "do the work in the run that is under way".into(),
             RunError::Busy => "wait for it, or use another worktree".into(),
-            RunError::NoHarness | RunError::NotInstalled(_) | RunError::Unsupported(_) => {
-                format!("install one of {able}, and connect it with `tempa setup --yes`")
+            RunError::NoHarness | RunError::NotInstalled(_) => {
+                let known = harness::ALL.map(|harness| harness.about().id).join(", ");
+                format!("install one of {known}, and connect it with `tempa setup --yes`")
             }
             RunError::NotGuarded { ref check, .. } => check.fix.clone().unwrap_or_default(),
             RunError::NoCost(_) => "limit the run with `--max-turns` or `--max-time`".into(),

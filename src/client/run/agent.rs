@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::brief::{Brief, Entry, Lines, Posted};
+use super::brief::{Brief, Entry, Lines, Posted, Tools};
 use super::error::Stop;
 use super::record::{self, Record};
 use super::runner::Runner;
@@ -15,6 +15,7 @@ use super::{Call, Event, Outcome, Status};
 use crate::client::store::Version;
 use crate::client::{log, mask};
 use crate::config::Decision;
+use crate::decide::input::path_text;
 use crate::disk::AtPath;
 use crate::harness::headless::{Launch, Progress, RUN_VARIABLE};
 use crate::plan::FilesAllowed;
@@ -25,7 +26,12 @@ const REHEARSAL_TIME: Duration = Duration::from_secs(60);
 impl Runner<'_> {
     /// Starts the harness with nothing allowed, until the hook fires.
     pub(super) fn rehearse(&mut self) -> Result<(), Stop> {
-        self.drive("rehearsal", "Answer with the word ready, and use no tool.\n", None)
+        let prompt = if self.ready.harness.approves_all() {
+            "Run `echo ready`. If you may not, search this folder for that word. Change nothing.\n"
+        } else {
+            "Answer with the word ready, and use no tool.\n"
+        };
+        self.drive("rehearsal", prompt, None)
     }
 
     /// `folder` is the attempt's, in the record. Only a rehearsal has no `files_allowed`.
@@ -35,39 +41,47 @@ impl Runner<'_> {
         prompt: &str,
         files_allowed: Option<&FilesAllowed>,
     ) -> Result<(), Stop> {
-        let is_rehearsal = files_allowed.is_none();
+        let (harness, is_rehearsal) = (self.ready.harness, files_allowed.is_none());
+        let awaits_call = is_rehearsal && harness.approves_all();
         let turns_left = self.options.max_turns.map(|most| most.saturating_sub(self.outcome.turns));
         let brief = Brief {
             version: Version,
             root: self.repo.root.clone(),
             files_allowed: files_allowed.cloned().unwrap_or_default(),
-            tools: self.options.tools.clone(),
+            tools: self.tools(),
             turns_left: if is_rehearsal { Some(0) } else { turns_left },
         };
         let mut posted = Posted::new(self.machine, &brief)?;
-        let prompt = self.record.write(&format!("{folder}/prompt.md"), prompt)?;
+        let mut input = self.record.write(&format!("{folder}/prompt.md"), prompt)?;
+        if let Some(line) = harness.wrap_prompt(prompt) {
+            input = self.record.write(&format!("{folder}/prompt.jsonl"), format!("{line}\n"))?;
+        }
         let (stdout, printed) = self.record.create(&format!("{folder}/agent.jsonl"))?;
         let (stderr, complaints) = self.record.create(&format!("{folder}/agent.stderr"))?;
         let mut command = self.command(&posted.id, is_rehearsal)?;
         // Files, not pipes: nothing can block, and no stray process can hold the run open.
-        command.stdin(File::open(&prompt).at("open", &prompt)?).stdout(stdout).stderr(stderr);
+        command.stdin(File::open(&input).at("open", &input)?).stdout(stdout).stderr(stderr);
         let mut group = Group::spawn(&mut command).at("start", &self.ready.program)?;
 
-        let (mut lines, mut watch, began) =
-            (Lines::open(&printed)?, Watch::default(), Instant::now());
+        let (mut lines, began) = (Lines::open(&printed)?, Instant::now());
+        let mut watch = Watch { is_strict: harness.approves_all(), ..Watch::default() };
         let ended = loop {
             // In this order, the journal has every call that the output speaks of.
             let exit = group.status().at("wait for", &self.ready.program)?;
             let lines: Vec<Value> = lines.read()?;
-            let entries = posted.journal.read()?;
-            if is_rehearsal && !entries.is_empty() {
+            let entries: Vec<Entry> = posted.journal.read()?;
+            let is_awaited = |entry: &Entry| !awaits_call || matches!(entry, Entry::Called { .. });
+            if is_rehearsal && entries.iter().any(is_awaited) {
                 break Ok(None);
             }
-            let progress = lines.iter().flat_map(|line| self.ready.driver.read(line));
+            let progress = lines.iter().flat_map(|line| harness.read(line)).filter(|progress| {
+                // What the model says of a rehearsal is no part of the run's answer.
+                !(awaits_call && matches!(progress, Progress::Message(_) | Progress::Piece(_)))
+            });
             let followed = watch.follow(entries, progress, &mut self.record, &mut self.outcome);
             match followed.and_then(|()| if exit.is_some() { Ok(()) } else { self.tick() }) {
                 Ok(()) if is_rehearsal && began.elapsed() > REHEARSAL_TIME => {
-                    break Err(unguarded());
+                    break Err(if awaits_call { no_call() } else { unguarded() });
                 }
                 Ok(()) if exit.is_none() => {}
                 ended => break ended.map(|()| exit),
@@ -83,9 +97,21 @@ impl Runner<'_> {
         watch.end_message(&mut self.record, &mut self.outcome);
         self.record.write(&format!("{folder}/reply.md"), &watch.reply)?;
         match ended? {
-            Some(exit) => watch.judge_exit(exit, record::excerpt(&complaints)?),
+            Some(exit) => {
+                watch.judge_exit(exit, record::excerpt(&complaints)?)?;
+                if awaits_call { Err(no_call()) } else { Ok(()) }
+            }
             None => Ok(()),
         }
+    }
+
+    /// Where the harness would ask about nothing, fetches and MCP tools have to be named.
+    fn tools(&self) -> Tools {
+        let mut tools = self.options.tools.clone();
+        if self.ready.harness.approves_all() && tools.allowed.is_empty() {
+            tools.disallowed.extend(["fetch", "mcp"].map(str::to_owned));
+        }
+        tools
     }
 
     fn command(&self, attempt: &str, is_rehearsal: bool) -> Result<Command, Stop> {
@@ -94,10 +120,11 @@ impl Runner<'_> {
         if max_cost.is_some_and(|left| left <= 0.0) {
             return Err(over_budget());
         }
-        let launch = Launch { model: self.options.model, max_cost, is_rehearsal };
+        let root = path_text(&self.repo.root);
+        let launch = Launch { root: &root, model: self.options.model, max_cost, is_rehearsal };
         let mut command = self.in_repo(Command::new(&self.ready.program));
-        command.args(self.ready.driver.arguments(&launch));
-        command.env(RUN_VARIABLE, attempt).env(self.ready.driver.run_variable(), attempt);
+        command.args(self.ready.harness.arguments(&launch));
+        command.env(RUN_VARIABLE, attempt).env(self.ready.harness.run_variable(), attempt);
         Ok(command)
     }
 }
@@ -106,6 +133,8 @@ impl Runner<'_> {
 #[derive(Default)]
 struct Watch {
     has_fired: bool,
+    /// A read, or a second report of one call, is no pass.
+    is_strict: bool,
     /// Calls that the hook let through, less the commands and edits that have run.
     passes: usize,
     untold: VecDeque<Call>,
@@ -129,7 +158,9 @@ impl Watch {
             self.has_fired = true;
             if let Entry::Called { call, is_repeat, is_over_limit, .. } = entry {
                 is_out_of_turns |= is_over_limit;
-                self.passes += usize::from(call.decision == Decision::Allow);
+                let is_act = !is_repeat && ["shell", "write"].contains(&call.kind.as_str());
+                let is_pass = call.decision == Decision::Allow && (is_act || !self.is_strict);
+                self.passes += usize::from(is_pass);
                 outcome.turns += u32::from(!is_repeat && !is_over_limit);
                 outcome.denied += u32::from(!is_repeat && call.decision == Decision::Deny);
                 self.untold.extend((!is_repeat).then_some(call));
@@ -204,6 +235,10 @@ impl Watch {
 
 fn unguarded() -> Stop {
     Stop::new(Status::Unguarded, "Tempa's hook did not report from the agent, so it was stopped")
+}
+
+fn no_call() -> Stop {
+    Stop::new(Status::Unguarded, "Tempa's hook heard of no tool call in the agent's rehearsal")
 }
 
 fn over_budget() -> Stop {

@@ -17,12 +17,10 @@ pub enum RunError {
     Nested,
     #[error("another run is under way in this working tree")]
     Busy,
-    #[error("none of the coding agents that can run unattended is on the PATH")]
+    #[error("no coding agent that Tempa knows is on the PATH")]
     NoHarness,
     #[error("`{0}` is not on the PATH")]
     NotInstalled(&'static str),
-    #[error("Tempa cannot make sure that its hook guards an unattended run in {0}")]
-    Unsupported(&'static str),
     #[error("{harness} would run unguarded. {}: {}", check.name, check.detail)]
     NotGuarded { harness: &'static str, check: Box<Check> },
     #[error("{0} does not report what it costs, so `--max-cost` would not hold")]

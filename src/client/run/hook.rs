@@ -21,7 +21,7 @@ pub fn note_start(machine: &Machine, harness: &dyn Harness) {
 }
 
 fn attempt(machine: &Machine, harness: &dyn Harness) -> Option<String> {
-    let own = || (machine.variables)(harness.driver()?.run_variable());
+    let own = || (machine.variables)(harness.run_variable());
     Some((machine.variables)(RUN_VARIABLE).or_else(own)?.to_string_lossy().into_owned())
 }
 

@@ -5,13 +5,11 @@ use std::path::PathBuf;
 use super::RunError;
 use crate::client::doctor;
 use crate::git::Repo;
-use crate::harness::headless::Driver;
 use crate::harness::{self, Harness, Status};
 use crate::machine::Machine;
 
 pub struct Ready {
     pub harness: &'static dyn Harness,
-    pub driver: &'static dyn Driver,
     pub program: PathBuf,
 }
 
@@ -29,7 +27,7 @@ impl Ready {
         for harness in harness::ALL {
             match Self::check(machine, repo, harness) {
                 Ok(ready) => return Ok(ready),
-                Err(RunError::Unsupported(_) | RunError::NotInstalled(_)) => {}
+                Err(RunError::NotInstalled(_)) => {}
                 Err(error) => first = first.or(Some(error)),
             }
         }
@@ -42,13 +40,12 @@ impl Ready {
         harness: &'static dyn Harness,
     ) -> Result<Self, RunError> {
         let about = harness.about();
-        let driver = harness.driver().ok_or(RunError::Unsupported(about.name))?;
         let program = machine.on_path(about.program).into_iter().next();
         let program = program.ok_or(RunError::NotInstalled(about.program))?;
         let checks = doctor::check_hooks(machine, harness, &repo.root, Some(repo), None);
         match checks.into_iter().find(|check| check.status == Status::Fail) {
             Some(check) => Err(RunError::NotGuarded { harness: about.name, check: check.into() }),
-            None => Ok(Self { harness, driver, program }),
+            None => Ok(Self { harness, program }),
         }
     }
 }

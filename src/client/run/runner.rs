@@ -60,7 +60,7 @@ impl<'a> Runner<'a> {
 
         let named = options.harness.or_else(|| harness::by_id(&state.harness));
         let ready = Ready::find(machine, repo, named)?;
-        if options.max_cost.is_some() && !ready.driver.limits_cost() {
+        if options.max_cost.is_some() && !ready.harness.limits_cost() {
             return Err(RunError::NoCost(ready.harness.about().name));
         }
         let workspace = Workspace::around(machine, &repo.root);
@@ -130,7 +130,7 @@ impl<'a> Runner<'a> {
         let paths = self.states.changed(&committed, &now)?;
         let patch = self.states.patch(&committed, &now, &paths)?;
         self.record.write(&self.record.next_uncommitted(), patch)?;
-        if self.ready.driver.needs_rehearsal() {
+        if self.ready.harness.needs_rehearsal() {
             self.rehearse()?;
         }
         for step in self.plan.steps.clone() {

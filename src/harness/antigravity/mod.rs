@@ -1,6 +1,7 @@
 //! Google Antigravity: the `agy` CLI, the App and the IDE.
 
 mod codec;
+mod headless;
 mod lockdown;
 mod mcp;
 mod render;
@@ -49,6 +50,3 @@ impl Described for Antigravity {
         &ABOUT
     }
 }
-
-/// Its hooks have not been seen to fire without a terminal, so it does no unattended run.
-impl super::Headless for Antigravity {}

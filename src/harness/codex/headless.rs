@@ -3,13 +3,7 @@
 use serde_json::Value;
 
 use super::Codex;
-use crate::harness::headless::{Driver, Headless, Launch, Progress, text};
-
-impl Headless for Codex {
-    fn driver(&self) -> Option<&dyn Driver> {
-        Some(self)
-    }
-}
+use crate::harness::headless::{Driver, Launch, Progress, text};
 
 impl Driver for Codex {
     fn arguments(&self, launch: &Launch<'_>) -> Vec<String> {

@@ -3,13 +3,7 @@
 use serde_json::Value;
 
 use super::Copilot;
-use crate::harness::headless::{Driver, Headless, Launch, Progress, text};
-
-impl Headless for Copilot {
-    fn driver(&self) -> Option<&dyn Driver> {
-        Some(self)
-    }
-}
+use crate::harness::headless::{Driver, Launch, Progress, text};
 
 impl Driver for Copilot {
     /// No tool is approved here. The hook's allow does that, so a call that it missed is refused.

@@ -1,6 +1,7 @@
 //! Cursor: the editor and its `cursor-agent` CLI.
 
 mod codec;
+mod headless;
 mod lockdown;
 mod managed;
 mod mcp;
@@ -53,6 +54,3 @@ impl Described for Cursor {
         &ABOUT
     }
 }
-
-/// Its session-start hook is not waited for, so a run could not tell in time that hooks are off.
-impl super::Headless for Cursor {}

@@ -3,13 +3,7 @@
 use serde_json::Value;
 
 use super::GeminiCli;
-use crate::harness::headless::{Driver, Headless, Launch, Progress, text};
-
-impl Headless for GeminiCli {
-    fn driver(&self) -> Option<&dyn Driver> {
-        Some(self)
-    }
-}
+use crate::harness::headless::{Driver, Launch, Progress, text};
 
 impl Driver for GeminiCli {
     /// Not `--yolo`, which would approve fetches and MCP tools too.

@@ -73,7 +73,6 @@ fn no_agent_starts_unless_the_hook_is_in_place() {
         run(&laptop, &[&PLAN, more].concat(), "touch one").ended("refused", words);
         assert!(!laptop.path("one").exists());
     };
-    refused(&["--harness=cursor"], "cannot make sure that its hook guards");
     refused(&["--harness=codex"], "`codex` is not on the PATH");
     laptop.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
     refused(&[], "disableAllHooks");

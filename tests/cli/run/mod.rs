@@ -1,5 +1,6 @@
 //! Unattended runs, with a script in the place of the harness and the real hook.
 
+mod approving_all;
 mod guarding;
 mod resuming;
 
