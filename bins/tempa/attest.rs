@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use tempa::api::device::AccountKind;
-use tempa::client::account;
+use tempa::client::{ClientError, account};
 use tempa::harness::Harness;
 
 use crate::failure::Failure;
@@ -39,7 +39,14 @@ impl Args {
         } else if self.withdraw {
             account::withdraw(&machine)?;
         }
-        let (kind, attestation) = (account::kind(&machine), account::attestation(&machine)?);
+        let kind = account::kind(&machine);
+        let attestation = account::attestation(&machine).map_err(|error| match error {
+            ClientError::DamagedState { .. } => Failure::new(
+                error,
+                "run `tempa attest --no-training` again, or `tempa attest --withdraw`",
+            ),
+            _ => Failure::from(error),
+        })?;
         if self.json {
             output::json(&json!({"claude_account": kind, "attestation": attestation}));
             return Ok(ExitCode::SUCCESS);

@@ -114,6 +114,7 @@ fn a_damaged_attestation_counts_as_none_and_can_be_replaced() {
     assert!(start(&laptop, &[]).contains(WARNING));
     let run = laptop.tempa(&["attest"]);
     assert!(run.code == 1 && run.stderr.contains("attestation.json"), "{run}");
+    assert!(run.stderr.contains("Fix: run `tempa attest --no-training`"), "{run}");
     laptop.tempa(&["attest", "--no-training"]).success();
     laptop.tempa(&["uninstall", "--yes"]).success();
     assert!(!laptop.path("~/.tempa").exists());
