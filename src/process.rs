@@ -1,26 +1,34 @@
 //! Runs a program that might never end, or that must outlive its caller.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::machine::Machine;
 
-/// For input and output that fit in a pipe.
+/// For input and output that fit in a pipe. What the program leaves running is ended with it.
 pub fn output_within(command: &mut Command, input: &[u8], timeout: Duration) -> io::Result<Output> {
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut group = Group::spawn(command)?;
     // A program that is gone already says why in its own output.
-    let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input));
-    if !ends_within(&mut child, timeout)? {
-        child.kill()?;
-        return Err(io::ErrorKind::TimedOut.into());
-    }
-    child.wait_with_output()
+    let _ = group.0.stdin.take().map(|mut pipe| pipe.write_all(input));
+    ends_within(&mut group.0, timeout)?;
+    let status = group.status()?.ok_or(io::ErrorKind::TimedOut)?;
+    let (stdout, stderr) = (group.0.stdout.take(), group.0.stderr.take());
+    // Or one of them could hold the pipes open.
+    drop(group);
+    Ok(Output { status, stdout: rest_of(stdout)?, stderr: rest_of(stderr)? })
+}
+
+fn rest_of(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    pipe.map(|mut pipe| pipe.read_to_end(&mut bytes)).transpose()?;
+    Ok(bytes)
 }
 
 /// The first word of `program --version` that starts with a digit.
-pub fn version_of(program: &std::path::Path) -> Option<String> {
+pub fn version_of(program: &Path) -> Option<String> {
     let output = output_within(Command::new(program).arg("--version"), b"", Duration::from_secs(5));
     let is_version =
         |word: &&str| word.len() < 40 && word.starts_with(|c: char| c.is_ascii_digit());
@@ -97,8 +105,22 @@ impl Drop for Group {
         #[cfg(unix)]
         self.signal(rustix::process::Signal::KILL);
         #[cfg(windows)]
-        let _ =
-            Command::new("taskkill").args(["/T", "/F", "/PID", &self.0.id().to_string()]).output();
+        if matches!(self.status(), Ok(None)) {
+            let id = self.0.id().to_string();
+            let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &id]).output();
+        }
         let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_that_is_left_behind_does_not_hold_up_the_output() {
+        let mut command = Command::new("sh");
+        command.args(["-c", "sleep 100000 & echo done"]);
+        assert_eq!(output_within(&mut command, b"", Duration::MAX).unwrap().stdout, b"done\n");
     }
 }

@@ -57,7 +57,7 @@ enum Command {
     Keys(keys::Command),
     /// Write the files and scripts that keep developers from switching Tempa off
     Lockdown(Box<lockdown::Args>),
-    /// Write Tempa's hooks as a plugin for each harness
+    /// Write Tempa's hooks and MCP server as a plugin for each harness
     Plugins(plugins::Args),
     /// Test a config folder's policies
     #[command(subcommand)]
