@@ -21,6 +21,11 @@ const NOT_PROJECTS: &str = "ADR AES AGPL AMD ANSI ARM ASCII BASE BCP BIP BLAKE B
 const NOT_PROJECTS_IN_BRANCHES: &str = "ATTEMPT BACKPORT BACKUP BUG BUGFIX BUILD BUMP CHORE DAY DEMO DEV EXPERIMENT FEAT FEATURE FIX HOTFIX MAIN \
     MASTER PART PATCH PHASE PR RC RELEASE REVERT SPRINT STABLE STAGE STEP TEMP TEST TMP TRY UPDATE UPGRADE VERSION WEEK WIP WORKTREE \
     ADD ALLOW HANDLE LIMIT PYTHON3 REMOVE RETRY RETURN SHOW SUPPORT TOP USE";
+/// In a branch's name, one of these before one of [`AFTER_STATUSES`] is HTTP's and not an issue's.
+const STATUSES: &str =
+    "301 302 304 307 308 400 401 403 404 405 409 410 413 422 429 500 502 503 504";
+const AFTER_STATUSES: &str =
+    "ERROR ERRORS HANDLER HANDLING NOT PAGE PAGES REDIRECT REDIRECTS RESPONSE RESPONSES STATUS";
 /// After these, `#123` is an issue and not a colour or a list's item.
 const BEFORE_NUMBERS: &str = "address bug close closes finish fix fixes implement issue on resolve resolves solve story task ticket";
 
@@ -102,6 +107,7 @@ impl<'a> Finder<'a> {
         }
         let in_segment = |segment: &str| match Vec::from_iter(segment.split(['-', '_']))[..] {
             ["ISSUE" | "ISSUES" | "GH", number, ..] => self.in_repo(number),
+            [status, next, ..] if listed(STATUSES, status) && listed(AFTER_STATUSES, next) => None,
             // Not a date.
             [number, next, ..] if is_number(number) => self
                 .in_repo(number)
