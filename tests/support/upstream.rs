@@ -24,6 +24,10 @@ pub enum Mood {
     Broken,
     Page,
     MovedTo(String),
+    /// Takes a call as it would a notification.
+    Accepts,
+    /// Answers a call under another id.
+    Confused,
 }
 
 #[derive(Clone)]
@@ -82,6 +86,13 @@ async fn answer(
         Mood::Broken => return (StatusCode::BAD_GATEWAY, complaint).into_response(),
         Mood::Page => return Html(complaint).into_response(),
         Mood::MovedTo(url) => return Redirect::temporary(&url).into_response(),
+        Mood::Accepts if message["method"] == "tools/call" => {
+            return StatusCode::ACCEPTED.into_response();
+        }
+        Mood::Confused if message["method"] == "tools/call" => {
+            let answer = json!({"jsonrpc": "2.0", "id": "another", "result": {"content": []}});
+            return Json(answer).into_response();
+        }
         _ if message["id"].is_null() => return StatusCode::ACCEPTED.into_response(),
         _ => {}
     }

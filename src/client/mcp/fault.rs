@@ -8,6 +8,7 @@ use rmcp::service::ClientInitializeError;
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 
+use super::answers::NO_ANSWER;
 use crate::api::root_cause;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -31,6 +32,8 @@ pub enum Fault {
     TooLarge,
     #[error("its answer is not one that MCP defines")]
     Garbled,
+    #[error("it took the call, but its response holds no answer to it")]
+    Unanswered,
     /// So the hook judged the call under another name.
     #[error("Tempa had to repair its record of this tool's name. Fix: call the tool again")]
     Misnamed,
@@ -56,6 +59,7 @@ impl From<DynamicTransportError> for Fault {
         match error.error.downcast_ref::<Http<reqwest::Error>>() {
             Some(Http::AuthRequired(_) | Http::InsufficientScope(_)) => Self::Refused,
             Some(Http::HttpStatus(error)) => Self::of_status(Some(error.status)),
+            Some(Http::UnexpectedServerResponse(text)) if text == NO_ANSWER => Self::Unanswered,
             // The SDK gives other statuses only as `HTTP 401 Unauthorized: BODY`.
             Some(Http::UnexpectedServerResponse(text)) => Self::of_status(
                 text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok()),

@@ -22,7 +22,7 @@ use tokio::sync::Notify;
 use super::access::Route;
 use super::fault::Fault;
 use super::redact::Redactor;
-use super::{identity, locked};
+use super::{answers, identity, locked};
 use crate::config::McpServer;
 
 /// Without a word of progress. A harness that has less patience cancels sooner.
@@ -87,7 +87,7 @@ impl Link {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
-        let transport = StreamableHttpClientTransport::with_client(client, config);
+        let transport = StreamableHttpClientTransport::with_client(answers::Client(client), config);
         Ok(Self(serve_client_with_lifecycle(listener, transport, lifecycle).await?))
     }
 

@@ -4,6 +4,7 @@
 //! decides nothing about a proxied call: the hook does, as for any other tool.
 
 mod access;
+mod answers;
 mod fault;
 mod lines;
 mod link;

@@ -180,7 +180,13 @@ fn answer(
     match done {
         Ok(Some(answer)) => answer.map(Into::into),
         Ok(None) => Err(no_such_tool(name)),
-        Err(fault @ (Fault::Silent | Fault::Cut | Fault::TooLarge | Fault::Garbled)) => {
+        Err(
+            fault @ (Fault::Silent
+            | Fault::Cut
+            | Fault::TooLarge
+            | Fault::Garbled
+            | Fault::Unanswered),
+        ) => {
             let name = &upstream.route.name;
             Ok(failed(format!(
                 "The MCP server `{name}` gave no result: {fault}. The tool may have run, so check before you repeat it."

@@ -81,6 +81,8 @@ fn the_credential_reaches_its_server_and_neither_the_model_nor_a_disk() {
         (Mood::Wants("another"), "it refuses this device"),
         (Mood::Broken, "502 Bad Gateway"),
         (Mood::Page, "not one that MCP defines"),
+        (Mood::Accepts, "no answer to it. The tool may have run"),
+        (Mood::Confused, "no answer to it. The tool may have run"),
         (Mood::MovedTo(elsewhere.url.clone()), "it redirects"),
     ] {
         upstream.turn(mood);
