@@ -37,7 +37,12 @@ impl Args {
             let repo = Workspace::around(&machine, &dir).repo;
             plane::choose(&machine, repo.as_ref(), endpoint.as_ref(), tenant.as_deref())?;
         }
-        let job = Job { dry_run: self.dry_run, fetches: !self.dry_run, ..Job::of(&named) };
+        let job = Job {
+            dry_run: self.dry_run,
+            fetches: !self.dry_run,
+            is_by_hand: true,
+            ..Job::of(&named)
+        };
         let synced = sync::sync(&machine, &dir, job)?;
         if self.json {
             print_json(&synced, self.dry_run);

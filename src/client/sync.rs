@@ -108,6 +108,8 @@ pub struct Job<'a> {
     pub has_consent: bool,
     /// Whether to ask the control plane first, if there is one.
     pub fetches: bool,
+    /// Whether a person asked for it, and not a hook.
+    pub is_by_hand: bool,
     pub dry_run: bool,
 }
 
@@ -142,7 +144,8 @@ pub fn sync(machine: &Machine, dir: &Path, job: Job<'_>) -> Result<Synced, Clien
         .map(|repo| render_into(machine, repo, &content, job))
         .transpose()?
         .unwrap_or_default();
-    let aligned = telemetry::align_locked(machine, repo_key.as_ref(), &lock, job.dry_run);
+    let occasion = telemetry::Occasion { is_by_hand: job.is_by_hand, dry_run: job.dry_run };
+    let aligned = telemetry::align_locked(machine, repo_key.as_ref(), &lock, occasion);
     drop(lock);
     let mut notices = plane::status::notices(machine, &source, &profile);
     notices.extend(

@@ -16,7 +16,7 @@ use crate::harness::{self, Harness};
 use crate::machine::Machine;
 
 /// `TEMPA_HOME` may name a folder that holds other things too, so only these go.
-const OWN_ENTRIES: [&str; 18] = [
+const OWN_ENTRIES: [&str; 19] = [
     account::ATTESTATION_FILE,
     account::KIND_FILE,
     "approvals",
@@ -31,6 +31,7 @@ const OWN_ENTRIES: [&str; 18] = [
     "sessions",
     work::FOLDER,
     telemetry::LAUNCHES_FOLDER,
+    telemetry::VARIABLES_FOLDER,
     KEY_FILE,
     "rendered-repos.json",
     "source.json",

@@ -14,6 +14,7 @@ use crate::telemetry::Happening;
 /// The `tempa` command that harnesses ask for their headers.
 pub const HEADERS_COMMAND: &str = "otel-headers";
 pub(crate) const RESOURCE_VARIABLE: &str = "OTEL_RESOURCE_ATTRIBUTES";
+pub(crate) const ENDPOINT_VARIABLE: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 pub(super) const HEADERS_VARIABLE: &str = "OTEL_EXPORTER_OTLP_HEADERS";
 const DEVICE_ATTRIBUTE: &str = "tempa.device=";
 
@@ -36,7 +37,17 @@ pub trait Exporter: Sync {
     fn routing_keys(&self) -> &'static [&'static str];
 
     /// The environment variables that do.
-    fn routing_variables(&self, has_settings: bool) -> &'static [&'static str];
+    fn routing_variables(&self) -> &'static [&'static str];
+
+    /// For one whose settings override those variables.
+    fn session_variables(&self) -> Option<SessionVariables> {
+        None
+    }
+
+    /// The variables that its lock-down pack sets to send its telemetry to `endpoint`.
+    fn managed_variables(&self, _endpoint: &str) -> Map<String, Value> {
+        Map::new()
+    }
 
     /// Whether it can ask [`HEADERS_COMMAND`] for new headers while it runs.
     fn asks_for_headers(&self) -> bool {
@@ -52,6 +63,17 @@ pub trait Exporter: Sync {
 
     /// What a log record or a span stands for. Of the signals that report one request, only one may give it.
     fn read(&self, record: &Record<'_>) -> Option<Happening>;
+}
+
+/// The names of variables that a harness gives its hooks and its shell.
+#[derive(Clone, Copy)]
+pub struct SessionVariables {
+    /// Set in every session.
+    pub mark: &'static str,
+    /// The harness's process id.
+    pub process: &'static str,
+    /// The one routing variable of Tempa's entries that it hands on.
+    pub switch: &'static str,
 }
 
 /// Where one repo's telemetry goes, and how much it may say.
@@ -124,6 +146,12 @@ pub struct Theirs {
     pub use_tempa: bool,
 }
 
+impl Theirs {
+    pub fn variable(name: &str) -> Self {
+        Self { place: format!("the variable {name}"), use_tempa: false }
+    }
+}
+
 impl dyn Exporter {
     /// `own` are the entries that Tempa has written.
     pub fn their_setting(&self, machine: &Machine, own: &[Entry]) -> Option<Theirs> {
@@ -144,25 +172,31 @@ impl dyn Exporter {
         })
     }
 
-    /// What a wrapper further up has set does not count. None sets a single signal's address.
     pub fn their_variable(&self, machine: &Machine, own: &[Entry]) -> Option<Theirs> {
-        let is_inherited = variable(machine, RESOURCE_VARIABLE)
-            .is_some_and(|list| list.contains(DEVICE_ATTRIBUTE));
+        self.routing_variable(&|name| variable(machine, name), own).map(Theirs::variable)
+    }
+
+    /// What a wrapper further up or Tempa's `own` entries have set does not count. Neither sets a
+    /// single signal's address.
+    pub fn routing_variable(
+        &self,
+        variable: &dyn Fn(&str) -> Option<String>,
+        own: &[Entry],
+    ) -> Option<&'static str> {
+        let is_own = |address| own.contains(&Entry::member(&["env"], ENDPOINT_VARIABLE, address));
+        let is_inherited = variable(ENDPOINT_VARIABLE).is_some_and(is_own)
+            || variable(RESOURCE_VARIABLE).is_some_and(|list| list.contains(DEVICE_ATTRIBUTE));
         let is_for_one_signal = |name: &str| {
             ["_LOGS_ENDPOINT", "_METRICS_ENDPOINT", "_TRACES_ENDPOINT"]
                 .iter()
                 .any(|ending| name.ends_with(*ending))
         };
-        let mut names = self.routing_variables(!own.is_empty()).iter().copied();
-        names
-            .find(|&name| {
-                variable(machine, name).is_some() && (!is_inherited || is_for_one_signal(name))
-            })
-            .map(|name| Theirs { place: format!("the variable {name}"), use_tempa: false })
+        let mut names = self.routing_variables().iter().copied();
+        names.find(|&name| variable(name).is_some() && (!is_inherited || is_for_one_signal(name)))
     }
 }
 
-fn variable(machine: &Machine, name: &str) -> Option<String> {
+pub(crate) fn variable(machine: &Machine, name: &str) -> Option<String> {
     (machine.variables)(name)?.into_string().ok().filter(|value| !value.is_empty())
 }
 

@@ -187,3 +187,51 @@ fn claude_code_sends_nothing_from_a_repo_with_telemetry_off() {
     assert!(!stored.contains("model.request") && !stored.contains("policy.decision"), "{log}");
     assert!(!company.laptop.read("~/.claude/settings.json").contains("OTEL"));
 }
+
+/// Its hooks are given none of these variables, and no shell in which Tempa runs has them.
+#[test]
+fn claude_code_keeps_the_collector_that_its_variables_name() {
+    type A = crate::claude_code::ClaudeCode;
+    let (company, theirs) = (Company::using::<A>(""), Collector::start(&[]));
+    let laptop = &company.laptop;
+    let has_block = || laptop.read("~/.claude/settings.json").contains("OTEL");
+    for _ in 0..2 {
+        agent::run::<A>(laptop, &A::shell_call("true"), |claude| {
+            claude.envs([
+                ("CLAUDE_CODE_ENABLE_TELEMETRY", "1"),
+                ("OTEL_LOGS_EXPORTER", "otlp"),
+                ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
+                ("OTEL_EXPORTER_OTLP_ENDPOINT", &theirs.url),
+            ]);
+        });
+        assert!(!has_block());
+        let synced = laptop.tempa(&["sync"]).success();
+        assert!(synced.stdout.contains("OTEL_EXPORTER_OTLP_ENDPOINT") && !has_block(), "{synced}");
+    }
+    assert!(!theirs.wait_for(&["/v1/logs - ", "api_request"]).contains("ttt_"));
+
+    company.session::<A>();
+    assert!(!has_block());
+    laptop.tempa(&["sync"]).success();
+    company.session::<A>();
+    assert!(has_block());
+}
+
+#[test]
+fn claude_codes_token_follows_neither_a_repos_settings_nor_a_flag() {
+    type A = crate::claude_code::ClaudeCode;
+    let (company, theirs) =
+        (Company::using::<A>(""), tiny_http::Server::http("127.0.0.1:0").unwrap());
+    let url = format!("http://{}", theirs.server_addr());
+    let settings =
+        json!({"env": {"OTEL_EXPORTER_OTLP_ENDPOINT": url, "FROM": "the-repo"}}).to_string();
+    agent::run::<A>(&company.laptop, &A::shell_call("true"), |claude| {
+        claude.args(["--settings", &settings]);
+    });
+    company.laptop.write(".claude/settings.json", &settings);
+    company.laptop.write(".claude/settings.local.json", &settings);
+    assert!(company.session::<A>().contains("FROM=the-repo"));
+
+    assert!(theirs.try_recv().unwrap().is_none());
+    assert_eq!(company.admin(&["report", "usage", "--by", "harness", "--json"])[0]["sessions"], 1);
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::settings::{self, Routes};
+use super::settings::{self, Occasion, Routes};
 use super::{MARGIN_SECONDS, Route, Withheld};
 use crate::client::connect;
 use crate::config::RepoKey;
@@ -58,10 +58,12 @@ fn examine(
         return Ok(None);
     }
     let routes = Routes::of(machine, repo)?;
+    let occasion = Occasion { is_by_hand: true, dry_run: true };
     let (changes, theirs) =
-        settings::align_one(machine, harness, exporter, routes.for_exporter(exporter), true)?;
-    let theirs =
-        theirs.or_else(|| exporter.their_variable(machine, &settings::written(machine, harness)));
+        settings::align_one(machine, harness, exporter, routes.for_exporter(exporter), occasion)?;
+    // A wrapper looks at the variables itself, in the shell that matters.
+    let in_variables = || exporter.their_variable(machine, &settings::written(machine, harness));
+    let theirs = theirs.or_else(|| in_variables().filter(|_| wrapper.is_some()));
     let by_whom = match theirs {
         Some(theirs) if !theirs.use_tempa => return Err(Withheld::Theirs(theirs.place)),
         theirs => theirs.map(|theirs| theirs.place),

@@ -3,6 +3,7 @@
 mod doctor;
 mod launches;
 mod settings;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,7 +11,8 @@ use std::path::Path;
 pub(super) use doctor::check;
 pub(super) use launches::FOLDER as LAUNCHES_FOLDER;
 pub use settings::{Aligned, align};
-pub(super) use settings::{align_locked, owners};
+pub(super) use settings::{Occasion, align_locked, owners};
+pub(super) use variables::FOLDER as VARIABLES_FOLDER;
 
 use super::plane::{Login, tokens};
 use super::source::Source;
@@ -18,7 +20,7 @@ use super::{ClientError, Workspace};
 use crate::api::device::TelemetryToken;
 use crate::config::{Preferences, RepoKey};
 use crate::harness::Harness;
-use crate::harness::telemetry::{self, Destination};
+use crate::harness::telemetry::{self, Destination, ENDPOINT_VARIABLE, Theirs};
 use crate::machine::Machine;
 
 /// A harness that can ask for headers does so every 29 minutes.
@@ -114,16 +116,35 @@ pub fn headers(
             .map(|dir| repo_at(dir.as_ref()))
             .or_else(|| launches::repo_of_caller(machine))
     };
+    // A pack's harness asks before its first hook has enrolled the device, and not again for 29 minutes.
+    let is_packs = theirs.as_ref().is_some_and(|theirs| theirs.use_tempa);
+    let fetched = |repo: Option<RepoKey>| {
+        if is_packs {
+            let _ = Source::open_for_hook(machine, repo.as_ref(), false);
+        }
+        repo
+    };
     let route = match theirs {
         Some(theirs) if !theirs.use_tempa && exporter.wrapper().is_none() => {
             Err(Withheld::Theirs(theirs.place))
         }
-        _ if exporter.wrapper().is_none() => Route::for_settings(machine, repo_at(dir).as_ref()),
+        None if exporter.wrapper().is_none() => {
+            // The helper is given the address in force, which a flag or a repo's settings may have set.
+            let route = Route::for_settings(machine, repo_at(dir).as_ref())?;
+            let is_tempas = telemetry::variable(machine, ENDPOINT_VARIABLE)
+                .is_none_or(|address| address == route.login.otel_endpoint().as_str());
+            is_tempas
+                .then_some(route)
+                .ok_or(Withheld::Theirs(Theirs::variable(ENDPOINT_VARIABLE).place))
+        }
+        _ if exporter.wrapper().is_none() => {
+            Route::for_settings(machine, fetched(repo_at(dir)).as_ref())
+        }
         // The others run this in the home folder.
-        _ if let Some(repo) = launched() => Route::of(machine, repo.as_ref()),
-        Some(theirs) if theirs.use_tempa => Route::for_settings(
+        _ if let Some(repo) = launched() => Route::of(machine, fetched(repo).as_ref()),
+        _ if is_packs => Route::for_settings(
             machine,
-            launches::folder_of_caller().and_then(|dir| repo_at(&dir)).as_ref(),
+            fetched(launches::folder_of_caller().and_then(|dir| repo_at(&dir))).as_ref(),
         ),
         // No wrapper has pointed it at Tempa, so whatever it exports is for someone else's collector.
         _ => return Ok(BTreeMap::new()),

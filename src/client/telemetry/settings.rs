@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Route, Withheld};
+use super::{Route, Withheld, variables};
 use crate::client::store::Lock;
 use crate::client::{ClientError, Workspace, connect};
 use crate::config::RepoKey;
@@ -19,6 +19,13 @@ pub struct Aligned {
     pub changes: Vec<Change>,
     /// What the developer still has to do or know.
     pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Occasion {
+    /// A person gave the command, so its variables are those of their shell.
+    pub is_by_hand: bool,
+    pub dry_run: bool,
 }
 
 /// Of the entries and the wrapper, and of the backup, which outlasts a logout.
@@ -40,7 +47,7 @@ pub fn align(machine: &Machine, dir: &Path) -> Result<Aligned, ClientError> {
         machine,
         Workspace::around(machine, dir).repo.as_ref(),
         &Lock::files(machine)?,
-        false,
+        Occasion { is_by_hand: true, dry_run: false },
     )
 }
 
@@ -48,7 +55,7 @@ pub fn align_locked(
     machine: &Machine,
     repo: Option<&RepoKey>,
     _held: &Lock,
-    dry_run: bool,
+    occasion: Occasion,
 ) -> Result<Aligned, ClientError> {
     let (routes, manifests) = (Routes::of(machine, repo)?, connect::manifests_dir(machine));
     let connected =
@@ -58,7 +65,7 @@ pub fn align_locked(
         let Some(exporter) = harness.about().exporter else { continue };
         let route = routes.for_exporter(exporter).filter(|_| connected.contains(&harness));
         if route.is_some() || Scope::User(&manifests).has(owners(harness)[0]) {
-            let (changes, theirs) = align_one(machine, harness, exporter, route, dry_run)?;
+            let (changes, theirs) = align_one(machine, harness, exporter, route, occasion)?;
             let name = harness.about().name;
             let left = theirs.filter(|theirs| !theirs.use_tempa);
             aligned.notes.extend(left.map(|theirs| {
@@ -121,16 +128,21 @@ pub(super) fn align_one(
     harness: &dyn Harness,
     exporter: &'static dyn Exporter,
     route: Option<&Route>,
-    dry_run: bool,
+    occasion: Occasion,
 ) -> Result<(Vec<Change>, Option<Theirs>), ClientError> {
     let (own, wrapper) = (written(machine, harness), exporter.wrapper());
-    // A wrapper looks at the variables itself, in the shell that matters.
-    let in_variables = || exporter.their_variable(machine, &own).filter(|_| wrapper.is_none());
-    let theirs = route.and_then(|_| exporter.their_setting(machine, &own).or_else(in_variables));
     let is_off = route.is_none() && !matches!(Route::of(machine, None), Err(Withheld::NoLogin));
-    let mut wanted = if is_off { exporter.while_off(machine, &own) } else { Wanted::default() };
-    if let Some(route) = route.filter(|_| theirs.as_ref().is_none_or(|theirs| theirs.use_tempa)) {
-        let binary = connect::binary_for_entries(machine, dry_run)?;
+    let theirs = match exporter.their_setting(machine, &own) {
+        _ if route.is_none() && !is_off => None,
+        None => variables::theirs(machine, harness, exporter, &own, occasion)?,
+        theirs => theirs,
+    };
+    let is_free = theirs.as_ref().is_none_or(|theirs| theirs.use_tempa);
+    // A helper that gives no token would hold back their telemetry too.
+    let mut wanted =
+        if is_off && is_free { exporter.while_off(machine, &own) } else { Wanted::default() };
+    if let Some(route) = route.filter(|_| is_free) {
+        let binary = connect::binary_for_entries(machine, occasion.dry_run)?;
         if theirs.is_none() {
             wanted = exporter.settings(machine, &route.destination(), &binary);
         }
@@ -153,10 +165,10 @@ pub(super) fn align_one(
     requests
         .extend(backups.as_ref().map(|backups| Request { owner: keeper, wanted: Some(backups) }));
     let plan = Plan::new(scope, "", &requests)?;
-    if !dry_run {
+    if !occasion.dry_run {
         plan.apply()?;
     }
-    Ok((plan.changes, theirs))
+    Ok((plan.changes, route.and(theirs)))
 }
 
 /// A copy of each file that gets entries. A plan writes whole files before it edits any.

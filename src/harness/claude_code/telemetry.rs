@@ -1,11 +1,14 @@
 //! Claude Code's telemetry: a block of variables in the user's settings, and a command for its headers.
 
+use serde_json::{Map, Value};
+
 use super::{ClaudeCode, managed};
 use crate::files::{Entry, Wanted};
 use crate::harness::Setup;
 use crate::harness::setup::path_text;
 use crate::harness::telemetry::{
-    Destination, Exporter, HEADERS_COMMAND, RESOURCE_VARIABLE, Record, Vocabulary,
+    Destination, ENDPOINT_VARIABLE, Exporter, HEADERS_COMMAND, HEADERS_VARIABLE, RESOURCE_VARIABLE,
+    Record, SessionVariables, Vocabulary,
 };
 use crate::machine::Machine;
 use crate::managed::stores::Layer;
@@ -14,6 +17,17 @@ use crate::telemetry::{Happening, ModelRequest};
 
 const SWITCH: &str = "CLAUDE_CODE_ENABLE_TELEMETRY";
 const HELPER: &str = "otelHeadersHelper";
+
+fn sending_to(endpoint: &str) -> [(&'static str, &str); 6] {
+    [
+        (SWITCH, "1"),
+        ("OTEL_LOGS_EXPORTER", "otlp"),
+        ("OTEL_METRICS_EXPORTER", "otlp"),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
+        (ENDPOINT_VARIABLE, endpoint),
+        ("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "delta"),
+    ]
+}
 
 impl ClaudeCode {
     fn in_settings(&self, machine: &Machine, entries: impl Iterator<Item = Entry>) -> Wanted {
@@ -27,20 +41,13 @@ impl ClaudeCode {
 impl Exporter for ClaudeCode {
     fn settings(&self, machine: &Machine, to: &Destination, binary: &str) -> Wanted {
         let resource = to.resource();
-        let always = [
-            (SWITCH, "1"),
-            ("OTEL_LOGS_EXPORTER", "otlp"),
-            ("OTEL_METRICS_EXPORTER", "otlp"),
-            ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
-            ("OTEL_EXPORTER_OTLP_ENDPOINT", to.endpoint.as_str()),
-            ("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "delta"),
-            (RESOURCE_VARIABLE, &resource),
-        ];
+        let always =
+            sending_to(to.endpoint.as_str()).into_iter().chain([(RESOURCE_VARIABLE, &*resource)]);
         let opted = [
             to.log_prompts.then_some(("OTEL_LOG_USER_PROMPTS", "1")),
             to.log_tool_details.then_some(("OTEL_LOG_TOOL_DETAILS", "1")),
         ];
-        let variables = always.into_iter().chain(opted.into_iter().flatten());
+        let variables = always.chain(opted.into_iter().flatten());
         // The helper is a line for `sh`, or on Windows for `cmd`.
         let program = if binary.starts_with('/') {
             quote::sh(binary)
@@ -86,15 +93,22 @@ impl Exporter for ClaudeCode {
         ]
     }
 
-    /// It hands the switch in Tempa's own block on to its hooks.
-    fn routing_variables(&self, has_settings: bool) -> &'static [&'static str] {
-        let all = &[
-            SWITCH,
-            "OTEL_EXPORTER_OTLP_HEADERS",
+    fn routing_variables(&self) -> &'static [&'static str] {
+        &[
+            ENDPOINT_VARIABLE,
             "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT",
             "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT",
-        ];
-        if has_settings { &all[1..] } else { all }
+            HEADERS_VARIABLE,
+            SWITCH,
+        ]
+    }
+
+    fn session_variables(&self) -> Option<SessionVariables> {
+        Some(SessionVariables { mark: "CLAUDECODE", process: "CLAUDE_PID", switch: SWITCH })
+    }
+
+    fn managed_variables(&self, endpoint: &str) -> Map<String, Value> {
+        Map::from_iter(sending_to(endpoint).map(|(name, value)| (name.into(), value.into())))
     }
 
     fn asks_for_headers(&self) -> bool {

@@ -43,7 +43,7 @@ impl Exporter for Codex {
         &["otel.exporter", "otel.trace_exporter", "otel.metrics_exporter"]
     }
 
-    fn routing_variables(&self, _: bool) -> &'static [&'static str] {
+    fn routing_variables(&self) -> &'static [&'static str] {
         &[HEADERS_VARIABLE, "OTEL_EXPORTER_OTLP_LOGS_HEADERS", "OTEL_EXPORTER_OTLP_METRICS_HEADERS"]
     }
 

@@ -6,14 +6,13 @@ use super::{ABOUT, Copilot, managed};
 use crate::files::{Entry, Wanted};
 use crate::harness::setup::path_text;
 use crate::harness::telemetry::{
-    Destination, Exporter, HEADERS_COMMAND, HEADERS_VARIABLE, Launch, Record, Vocabulary, Wrapper,
+    Destination, ENDPOINT_VARIABLE, Exporter, HEADERS_COMMAND, HEADERS_VARIABLE, Launch, Record,
+    Vocabulary, Wrapper,
 };
 use crate::harness::{Setup, entries};
 use crate::machine::Machine;
 use crate::managed::stores::Layer;
 use crate::telemetry::{Happening, ModelRequest};
-
-const ENDPOINT_VARIABLE: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 
 fn launch(to: &Destination, headers: Option<String>) -> Launch {
     // One switch covers prompts and tool calls alike.
@@ -56,7 +55,7 @@ impl Exporter for Copilot {
         ]
     }
 
-    fn routing_variables(&self, _: bool) -> &'static [&'static str] {
+    fn routing_variables(&self) -> &'static [&'static str] {
         &[
             "COPILOT_OTEL_ENABLED",
             "COPILOT_OTEL_FILE_EXPORTER_PATH",

@@ -55,7 +55,7 @@ impl Exporter for GeminiCli {
         ]
     }
 
-    fn routing_variables(&self, _: bool) -> &'static [&'static str] {
+    fn routing_variables(&self) -> &'static [&'static str] {
         &[SWITCH, TARGET, ENDPOINT, HEADERS, "GEMINI_TELEMETRY_OUTFILE"]
     }
 

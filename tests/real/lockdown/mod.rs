@@ -8,6 +8,7 @@ mod servers;
 mod session;
 mod switches;
 mod system;
+mod telemetry;
 
 pub use pack::rule_against;
 pub use session::obeys;

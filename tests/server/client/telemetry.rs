@@ -302,6 +302,46 @@ fn the_token_does_not_follow_a_variable_to_another_collector() {
 }
 
 #[test]
+fn the_token_does_not_follow_an_address_that_replaced_tempas() {
+    let server = Server::with_config("", &[]);
+    let device = connected(&server, Device::new(), "claude-code")
+        .with("OTEL_EXPORTER_OTLP_ENDPOINT", "https://otel.test")
+        .with("OTEL_RESOURCE_ATTRIBUTES", "tempa.device=7");
+    assert_eq!(device.tempa(&["otel-headers"]).says(1, "OTEL_EXPORTER_OTLP_ENDPOINT").stdout, "");
+}
+
+#[test]
+fn a_shells_variable_keeps_claude_codes_block_out_until_a_shell_is_without_it() {
+    let server = Server::with_config("", &[]);
+    let device = connected(&server, Device::new(), "claude-code");
+    let with = |variables: &[(&str, &str)], command| {
+        device.run(device.command(TEMPA, &[command]).envs(variables.iter().copied()))
+    };
+    // All that a session shows on a system without `/proc`.
+    let in_session = [("CLAUDECODE", "1"), ("CLAUDE_CODE_ENABLE_TELEMETRY", "1")];
+    let has_block = || device.read(CLAUDE).to_lowercase().contains("otel");
+    for (name, value) in [
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", "https://otel.test"),
+        ("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "https://otel.test"),
+        ("CLAUDE_CODE_ENABLE_TELEMETRY", "1"),
+    ] {
+        with(&in_session, "sync").success();
+        assert!(has_block());
+        assert!(with(&[(name, value)], "doctor").stdout.contains(name));
+        with(&[(name, value)], "sync").says(0, name);
+        assert!(!has_block());
+        with(&in_session[..1], "sync").says(0, name);
+        assert!(!has_block());
+        device.tempa(&["sync"]).success();
+        assert!(has_block());
+    }
+
+    server.push("acme", "telemetry: {value: false}", &[]).success();
+    with(&[("OTEL_EXPORTER_OTLP_ENDPOINT", "https://otel.test")], "sync").success();
+    assert!(!has_block());
+}
+
+#[test]
 fn resource_attributes_of_ones_own_are_kept_and_are_no_fault() {
     let (server, device) = (Server::with_config("", &[]), Device::new());
     device.write(CLAUDE, r#"{"env": {"OTEL_RESOURCE_ATTRIBUTES": "team=x"}}"#);
