@@ -21,6 +21,7 @@ pub mod headless;
 mod installed;
 pub mod lockdown;
 mod mcp;
+pub mod own_tools;
 pub mod pack_plugin;
 mod patch;
 mod payload;

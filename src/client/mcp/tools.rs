@@ -15,6 +15,7 @@ use crate::client::work::{self, Work, WorkError};
 use crate::client::{self, ClientError, Workspace};
 use crate::config::{Asset, AssetKind};
 use crate::decide::{Action, ToolCall};
+use crate::harness::own_tools;
 use crate::shell::Dialect;
 use crate::work::Step;
 
@@ -24,7 +25,7 @@ type Run = fn(&Setting, JsonObject) -> Outcome;
 type Entry = (&'static str, fn() -> Tool, Run);
 
 /// No name has `__`, which marks a proxied tool.
-const TOOLS: [Entry; 5] = [
+const TOOLS: [Entry; own_tools::ALL.len()] = [
     entry::<WorkItem>(),
     entry::<WorkStep>(),
     entry::<SearchStandards>(),
@@ -91,7 +92,7 @@ struct WorkItem {
 }
 
 impl Arguments for WorkItem {
-    const NAME: &str = "work_item";
+    const NAME: &str = own_tools::WORK_ITEM;
     const ABOUT: &str =
         "Sets the issue or story that the work in this repo is for. With no arguments, shows it.";
     const IS_READ_ONLY: bool = false;
@@ -120,7 +121,7 @@ struct WorkStep {
 }
 
 impl Arguments for WorkStep {
-    const NAME: &str = "work_step";
+    const NAME: &str = own_tools::WORK_STEP;
     const ABOUT: &str = "Says which step the current work item has reached. Edits, tests, commits and pull requests are noticed without it.";
     const IS_READ_ONLY: bool = false;
 
@@ -150,7 +151,7 @@ struct SearchStandards {
 }
 
 impl Arguments for SearchStandards {
-    const NAME: &str = "search_standards";
+    const NAME: &str = own_tools::SEARCH_STANDARDS;
     const ABOUT: &str = "Searches the company's engineering standards for this repo. Gives each one's name and the lines that match.";
     const IS_READ_ONLY: bool = true;
 
@@ -169,7 +170,7 @@ struct ReadStandard {
 }
 
 impl Arguments for ReadStandard {
-    const NAME: &str = "read_standard";
+    const NAME: &str = own_tools::READ_STANDARD;
     const ABOUT: &str = "Gives the whole text of one of the company's engineering standards.";
     const IS_READ_ONLY: bool = true;
 
@@ -212,7 +213,7 @@ enum Shell {
 }
 
 impl Arguments for CheckCommand {
-    const NAME: &str = "check_command";
+    const NAME: &str = own_tools::CHECK_COMMAND;
     const ABOUT: &str = "Tells whether the company's guardrails would allow a shell command, ask a person or deny it, and why. It runs nothing and approves nothing.";
     const IS_READ_ONLY: bool = true;
 

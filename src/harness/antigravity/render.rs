@@ -7,7 +7,7 @@ use crate::harness::frontmatter::{self, Frontmatter};
 use crate::harness::render::{SHARED_SKILLS, document, pointer, prefixed};
 use crate::harness::setup::path_text;
 use crate::harness::site::Site;
-use crate::harness::{Content, RenderError, Rendered, Renderer, Setup};
+use crate::harness::{Content, RenderError, Rendered, Renderer, Setup, own_tools};
 
 /// About the 20,000 tokens that always-on rules share.
 const ALWAYS_ON_BYTES: usize = 80_000;
@@ -53,8 +53,7 @@ impl Renderer for Antigravity {
         // Or it asks before every call. A plugin's server is named `<plugin>_<server>`.
         let server = if self.has_plugin(site.machine) { "tempa_tempa" } else { OWN_MCP_SERVER };
         // By name, since the same server also offers the proxied ones.
-        for tool in ["work_item", "work_step", "search_standards", "read_standard", "check_command"]
-        {
+        for tool in own_tools::ALL {
             let rule = format!("mcp({server}/{tool})");
             rendered.user_rules.entry(&settings, Entry::item(&["permissions", "allow"], rule));
         }

@@ -8,8 +8,8 @@ use super::forms::Forms;
 use super::{PackError, Request, fill};
 use crate::decide::OWN_MCP_SERVER;
 use crate::files::parse_toml;
-use crate::harness::Harness;
 use crate::harness::lockdown::{FilledFile, Placement, Switch};
+use crate::harness::{Harness, own_tools};
 use crate::lockdown::{Content, Placed};
 use crate::system::System;
 
@@ -102,6 +102,7 @@ fn template_values(harness: &dyn Harness, request: &Request) -> Value {
     let denies = request.own.bundle.iter().flat_map(|bundle| &bundle.denies);
     let allowed = request.allowed_mcp.iter().map(|server| server.id.as_str());
     let is_on = |switch| request.switches.contains(&switch);
+    let exporter = harness.about().exporter.zip(request.otel_endpoint.as_ref());
     json!({
         "rules": denies.filter_map(|rule| harness.managed_rule(rule)).collect::<Vec<_>>(),
         "managed_hooks_only": !is_on(Switch::AllowUserHooks),
@@ -111,7 +112,9 @@ fn template_values(harness: &dyn Harness, request: &Request) -> Value {
         "only_tempa_mcp": is_on(Switch::OnlyTempaMcp),
         "allowed_mcp": request.allowed_mcp,
         "mcp_names": Vec::from_iter([OWN_MCP_SERVER].into_iter().chain(allowed)),
+        "own_tools": own_tools::ALL,
         "otel_endpoint": request.otel_endpoint,
+        "otel_variables": exporter.map(|(exporter, to)| exporter.managed_variables(to.as_str())),
         "no_telemetry": is_on(Switch::NoTelemetry),
         // A machine that only has a bundle gets no token.
         "has_telemetry_token": request.own.endpoint.is_some() || request.own.bundle.is_none(),
