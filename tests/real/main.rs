@@ -16,6 +16,7 @@ mod gemini_cli;
 mod lockdown;
 mod opa;
 mod pipelines;
+mod quick_starts;
 mod readers;
 mod runs;
 #[path = "../support/server.rs"]
