@@ -1,6 +1,11 @@
-//! The version that each of Tempa's own JSON formats carries.
+//! Tempa's own version, and the one that each of its JSON formats carries.
 
 use serde::{Deserialize, Serialize};
+
+#[expect(clippy::expect_used, reason = "Cargo refuses a package with any other version")]
+pub fn of_this_build() -> semver::Version {
+    env!("CARGO_PKG_VERSION").parse().expect("a semantic version")
+}
 
 /// A `version` field that is written as `N` and reads nothing else.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

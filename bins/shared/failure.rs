@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use tempa::api::admin::TokenKind;
-use tempa::api::{ApiError, Code, Problem};
+use tempa::api::{ApiError, Code, Problem, ReleasesError};
 use tempa::client::ClientError;
 use tempa::client::cloud_agent::CloudError;
 use tempa::config::starter::StarterError;
@@ -405,5 +405,14 @@ impl From<DiskError> for Failure {
             _ => "check that path, then run this again",
         };
         Self::new(error, fix)
+    }
+}
+
+impl From<ReleasesError> for Failure {
+    fn from(error: ReleasesError) -> Self {
+        Self {
+            code: 3,
+            ..Self::new(error, "check the network, or give another place with `--from`")
+        }
     }
 }

@@ -16,6 +16,8 @@ mod listing;
 mod lockdown;
 #[path = "../shared/machine.rs"]
 mod machine;
+#[path = "../shared/manual.rs"]
+mod manual;
 mod plane;
 mod plugins;
 mod policy;
@@ -25,7 +27,7 @@ mod usage_report;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tempa::machine::Machine;
 
 /// Check, test and sign a company's Tempa config
@@ -62,6 +64,8 @@ enum Command {
     /// Test a config folder's policies
     #[command(subcommand)]
     Policy(policy::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 fn main() -> ExitCode {
@@ -75,6 +79,7 @@ fn main() -> ExitCode {
         Command::Lockdown(args) => args.run(),
         Command::Plugins(args) => args.run(),
         Command::Policy(command) => command.run(),
+        Command::Manual(command) => command.run(Cli::command()),
     })
 }
 

@@ -16,6 +16,8 @@ mod host;
 mod http;
 mod input;
 mod intake;
+#[path = "../shared/manual.rs"]
+mod manual;
 mod otlp;
 mod pages;
 mod profiles;
@@ -30,7 +32,7 @@ mod store;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::failure::Failure;
 
@@ -48,7 +50,15 @@ struct Cli {
     #[command(flatten)]
     serve: serve::Args,
     #[command(subcommand)]
-    command: Option<host::Command>,
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Host(host::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 fn main() -> ExitCode {
@@ -61,7 +71,10 @@ fn main() -> ExitCode {
         .max_blocking_threads(BLOCKING_THREADS)
         .build();
     failure::exit(match (runtime, command) {
-        (Ok(runtime), Some(command)) => runtime.block_on(command.run(&storage, serve.public_url)),
+        (_, Some(Command::Manual(command))) => command.run(Cli::command()),
+        (Ok(runtime), Some(Command::Host(command))) => {
+            runtime.block_on(command.run(&storage, serve.public_url))
+        }
         (Ok(runtime), None) => runtime.block_on(serve.run(&storage)),
         (Err(error), _) => {
             Err(Failure::new(error, "check this system's limits on threads and files"))

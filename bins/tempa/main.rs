@@ -24,6 +24,8 @@ mod log;
 mod login;
 #[path = "../shared/machine.rs"]
 mod machine;
+#[path = "../shared/manual.rs"]
+mod manual;
 mod mcp;
 mod otel;
 mod plan;
@@ -38,6 +40,7 @@ mod sync;
 mod system;
 mod tier;
 mod uninstall;
+mod update;
 mod usage;
 #[path = "../shared/usage_report.rs"]
 mod usage_report;
@@ -46,7 +49,7 @@ mod work;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Your company's standards, skills and guardrails, in every coding agent
 #[derive(Parser)]
@@ -76,6 +79,10 @@ enum Command {
     Clean(clean::Args),
     /// Take back everything that Tempa put on this machine
     Uninstall(uninstall::Args),
+    /// Say whether a newer release exists, and how to install it
+    Update(update::Args),
+    #[command(flatten)]
+    Manual(manual::Command),
     /// Try a command against the rules, without running it
     #[command(subcommand)]
     Policy(policy::Command),
@@ -140,6 +147,8 @@ fn main() -> ExitCode {
         Command::Setup(args) => args.run(),
         Command::Doctor(args) => args.run(),
         Command::Uninstall(args) => args.run(),
+        Command::Update(args) => args.run(),
+        Command::Manual(command) => command.run(Cli::command()),
         Command::Sync(args) => args.run(),
         Command::Clean(args) => args.run(),
         Command::Policy(command) => command.run(),

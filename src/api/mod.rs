@@ -12,6 +12,7 @@ mod http;
 pub mod mcp;
 pub mod oauth;
 mod problem;
+mod releases;
 pub mod usage;
 
 pub use discovery::{Discovery, signing_keys};
@@ -19,3 +20,4 @@ pub use endpoint::Endpoint;
 pub(crate) use http::root_cause;
 pub use http::{Answer, ApiError, Http, Network};
 pub use problem::{Code, Problem};
+pub use releases::{Releases, ReleasesError};

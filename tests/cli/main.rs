@@ -17,6 +17,7 @@ mod layouts;
 mod lockdown;
 mod log;
 mod managed;
+mod manual;
 mod mcp;
 #[path = "../support/mcp.rs"]
 mod mcp_client;
@@ -34,6 +35,7 @@ mod setup;
 mod support;
 mod sync;
 mod tiers;
+mod update;
 mod work;
 
 /// A bundle `p` for tests: denies `danger`, asks for `risky` and allows `fine`.

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use semver::Version;
-
 use super::{Connection, Login, Logins, Plane, routing};
 use crate::api::Discovery;
-use crate::api::device::Me;
+use crate::api::device::{CliUpdate, Me};
 use crate::client::ClientError;
 use crate::client::source::Source;
 use crate::harness::Check;
@@ -88,10 +86,16 @@ pub(in crate::client) fn checks(machine: &Machine, plane: &Plane) -> [Check; 2] 
     [endpoint, login]
 }
 
+/// What the default control plane says now. `None` without one.
+pub fn wanted_versions(machine: &Machine) -> Result<Option<CliUpdate>, ClientError> {
+    super::sync(machine, None)?;
+    Ok(Plane::for_repo(machine, None)?.map(|plane| plane.cli_update()))
+}
+
 /// `None` if there is nobody to say which version is wanted. A control plane is silent about one that is current.
 pub(in crate::client) fn version_check(source: &Source, profile: &Profile<'_>) -> Option<Check> {
     const NAME: &str = "Version";
-    let own: Version = env!("CARGO_PKG_VERSION").parse().ok()?;
+    let own = crate::version::of_this_build();
     let told = source.plane().map(Plane::cli_update).unwrap_or_default();
     let of_profile =
         profile.preferences().ok()?.min_cli_version.and_then(|version| version.parse().ok());
@@ -99,11 +103,13 @@ pub(in crate::client) fn version_check(source: &Source, profile: &Profile<'_>) -
         (Some(minimum), _) if own < minimum => {
             let detail =
                 format!("tempa {own} is older than the {minimum} that your company requires");
-            Some(Check::fail(NAME, detail, "update tempa; until then it guards as before"))
+            Some(Check::fail(NAME, detail, "see `tempa update`; until then it guards as before"))
         }
-        (_, Some(latest)) if own < latest => {
-            Some(Check::warn(NAME, format!("this is {own}, and there is {latest}"), "update tempa"))
-        }
+        (_, Some(latest)) if own < latest => Some(Check::warn(
+            NAME,
+            format!("this is {own}, and there is {latest}"),
+            "see `tempa update`",
+        )),
         (None, None) if source.plane().is_none() => None,
         _ => Some(Check::ok(NAME, own.to_string())),
     }
