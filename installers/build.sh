@@ -6,13 +6,20 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+target=$(rustc -vV | sed -n 's/^host: //p')
+built=${CARGO_TARGET_DIR:-target}
+exe=
+case $target in
+  # A new Windows machine lacks the Visual C++ runtime, so each binary carries it.
+  *-windows-*) exe=.exe && export RUSTFLAGS="-C target-feature=+crt-static" ;;
+esac
+
 # The server and the administrator's tool start seldom, so they are built the usual way.
 cargo build --locked --release --bin tempa-server --bin tempa-admin
 mkdir -p dist/bin
-install "${CARGO_TARGET_DIR:-target}"/release/tempa-server "${CARGO_TARGET_DIR:-target}"/release/tempa-admin dist/bin/
+install "$built/release/tempa-server$exe" "$built/release/tempa-admin$exe" dist/bin/
 
-target=$(rustc -vV | sed -n 's/^host: //p')
-export RUSTFLAGS=""
+[ -n "$exe" ] || export RUSTFLAGS=""
 set --
 case $target in
   *-linux-*)
@@ -26,5 +33,5 @@ case $target in
 esac
 
 # Naming the target keeps these flags away from build scripts and macros.
-cargo rustc --locked --profile dist --no-default-features --target "$target" --bin tempa -- "$@"
-install "${CARGO_TARGET_DIR:-target}/$target/dist/tempa" dist/bin/
+cargo rustc --locked --profile dist --no-default-features --target "$target" --bin tempa -- ${1+"$@"}
+install "$built/$target/dist/tempa$exe" dist/bin/
