@@ -13,6 +13,7 @@ mod control_plane;
 mod copilot;
 mod every_harness;
 mod gemini_cli;
+mod installers;
 mod lockdown;
 mod opa;
 mod pipelines;
