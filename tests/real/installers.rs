@@ -54,7 +54,6 @@ fn as_root(script: &str) -> Run {
         chmod 755 /usr/local/bin      # Hosted runners let anyone write it.
         PATH=$PATH:/usr/sbin:/sbin
         pack_accepts() {
-          "$1" init --config "$HOME/config" > /dev/null
           "$1-admin" lockdown codex --tempa-path "$1" --out "$HOME/pack" > /dev/null
           sh "$HOME/pack/install.sh"
           sh "$HOME/pack/detect.sh"
@@ -62,7 +61,6 @@ fn as_root(script: &str) -> Run {
         }
     "#;
     let laptop = Laptop::new();
-    laptop.configure("", &[]);
     let throwaway = concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/throwaway-system");
     let build = concat!(env!("CARGO_TARGET_TMPDIR"), "/..");
     let script = [COVER, script].concat();
@@ -243,7 +241,7 @@ fn the_msi_puts_tempa_where_packs_expect_it_and_on_the_path() {
     let tables = shell(&laptop, script).success().stdout;
     for row in [
         "Template: Arm64;1033",
-        "/Tempa/tempa.exe",
+        "Tempa/tempa.exe",
         "INSTALLDIR\tProgramFiles64Folder\tTempa",
         "=-*PATH\t[~];[INSTALLDIR]",
         "EARLIER",
