@@ -1,7 +1,7 @@
 #!/bin/sh
 # A linker for `tempa` on Linux: links it, traces the hook with valgrind, and links it again with
-# the functions that ran placed side by side. Scattered, they cost a page fault each; see
-# docs/benchmarks.md. The hook runs on a throwaway home, and its commands are only decided.
+# the functions that ran, and the constants that they read, side by side. Scattered, they cost a page
+# fault each; see docs/benchmarks.md. The hook runs on a throwaway home, and its commands are only decided.
 set -eu
 
 lld="-B$(rustc --print target-libdir)/../bin/gcc-ld -fuse-ld=lld"
@@ -18,7 +18,7 @@ link_with_symbols() {
     [ "$argument" = -Wl,--strip-all ] || set -- "$@" "$argument"
   done
   # shellcheck disable=SC2086 # $lld is two options
-  cc "$@" $lld -o "$work/tempa"
+  cc "$@" $lld -Wl,-Map="$work/map" -o "$work/tempa"
 }
 
 at_home() {
@@ -32,9 +32,17 @@ trace_command() {
   sed -n "s/^fn=\([^']*\).*/\1/p" "$work/trace"
 }
 
+# Notes each low address that is read, which is where the binary lies.
+trace_reads() {
+  at_home valgrind -q --tool=lackey --trace-mem=yes "$work/tempa" "$@" 2>&1 > /dev/null |
+    sed -n 's/^ L \(00[0-9a-f]\{6\}\),.*/\1 read/p' | sort -u >> "$work/reads"
+}
+
 trace() {
-  printf '{"session_id":"s","sessionId":"s","conversationId":"s","cwd":"%s",%s}' "$work/repo" "$2" |
-    trace_command hook --harness "$1" --event PreToolUse
+  printf '{"session_id":"s","sessionId":"s","conversationId":"s","cwd":"%s",%s}' "$work/repo" "$2" > "$work/payload"
+  for tracer in trace_command trace_reads; do
+    $tracer hook --harness "$1" --event PreToolUse < "$work/payload"
+  done
 }
 
 trace_shell() {
@@ -86,5 +94,14 @@ trace_other_sources() {
   trace_command sync
 } | awk '!seen[$0]++' > "$work/order"
 
+# Sorted by address, each read follows the line of the map that names its section.
+{
+  echo 'SECTIONS { .rodata.hook : {'
+  awk '$5 ~ /:\(/ { print substr("00000000", length($1) + 1) $1, "holds", $5 }' "$work/map" |
+    LC_ALL=C sort - "$work/reads" | awk '$2 == "holds" { section = $3 } $2 == "read" && !seen[section]++ { print section }' |
+    sed -n 's/.*(\(.*\.o\)):(\.rodata)$/*\1(.rodata)/p; s/.*:(\(\.rodata\..*\))$/*(\1)/p'
+  echo '} } INSERT BEFORE .eh_frame;'
+} > "$work/constants"
+
 # shellcheck disable=SC2086
-cc "$@" $lld -Wl,--symbol-ordering-file="$work/order" -Wl,--no-warn-symbol-ordering
+cc "$@" $lld -Wl,-T,"$work/constants" -Wl,--symbol-ordering-file="$work/order" -Wl,--no-warn-symbol-ordering
