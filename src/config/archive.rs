@@ -1,6 +1,6 @@
 //! A config folder or a pack as an archive, which is how it travels and is stored. Nothing is unpacked to disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor, Read};
 
 use flate2::Compression;
@@ -8,7 +8,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use tar::{Archive, Builder, EntryType, Header};
 
-use super::folder::{MAX_BYTES, MAX_FILES};
+use super::folder::{MAX_BYTES, MAX_FILES, respelt};
 use super::{Folder, FolderError, FolderFile, Layout};
 use crate::digest::Digest;
 use crate::disk;
@@ -88,7 +88,7 @@ impl Intake {
         for index in 0..archive.len() {
             let entry = archive.by_index(index).map_err(unreadable)?;
             // Windows PowerShell writes backslashes.
-            let path = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
+            let path = entry.name().map_err(unreadable)?.replace('\\', "/");
             if !path.ends_with('/') {
                 let mode = (!entry.is_symlink()).then(|| entry.unix_mode().unwrap_or_default());
                 self.add(&path, entry.size(), mode, entry)?;
@@ -134,12 +134,11 @@ impl Intake {
     }
 
     fn finish(self, layout: &Layout) -> Result<Folder, FolderError> {
-        let is_top = |folder: &&str| {
-            folder.is_empty() || (folder.ends_with('/') && folder.matches('/').count() == 1)
-        };
-        let tops =
-            self.entries.keys().filter_map(|path| path.strip_suffix(layout.marker).filter(is_top));
-        let top = match Vec::from_iter(tops)[..] {
+        let tops = self.entries.keys().filter_map(|path| {
+            let (folder, name) = path.split_at(path.find('/').map_or(0, |slash| slash + 1));
+            (respelt(name) == layout.marker).then_some(folder)
+        });
+        let top = match Vec::from_iter(BTreeSet::from_iter(tops))[..] {
             ref several if several.contains(&"") => String::new(),
             [only] => only.to_owned(),
             _ => return Err(FolderError::NoMarker(layout.marker)),

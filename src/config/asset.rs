@@ -1,9 +1,13 @@
 //! Standards, skills, commands and agents: Markdown with optional frontmatter.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
+use unicode_normalization::UnicodeNormalization;
 
 use super::folder::Folder;
+use super::formats::{check_slashes, check_typed};
 use super::yaml::{Value, Yaml};
 use super::{Issue, Location, SourceFile};
 
@@ -88,25 +92,8 @@ impl Asset {
             ));
         }
         issues.extend(private_key_in(&path, body.as_bytes()));
-        let mut files = Vec::new();
-        if kind == AssetKind::Skill {
-            let prefix = path.trim_end_matches("SKILL.md");
-            for (file_path, file) in
-                folder.below(prefix).filter(|(file_path, _)| *file_path != path)
-            {
-                let bytes = if file_path.ends_with(".md") {
-                    folder.text(file_path, issues)?.text.into_bytes()
-                } else {
-                    file.bytes.clone()
-                };
-                issues.extend(private_key_in(file_path, &bytes));
-                files.push(AssetFile {
-                    path: file_path[prefix.len()..].to_owned(),
-                    bytes,
-                    executable: file.executable,
-                });
-            }
-        }
+        let files =
+            if kind == AssetKind::Skill { files_beside(&path, folder, issues)? } else { vec![] };
         Some(Self {
             name: name.to_owned(),
             frontmatter,
@@ -131,6 +118,37 @@ impl Asset {
             .unwrap_or(&self.name);
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
+}
+
+fn files_beside(skill: &str, folder: &Folder, issues: &mut Vec<Issue>) -> Option<Vec<AssetFile>> {
+    let prefix = skill.trim_end_matches("SKILL.md");
+    let (mut files, mut spellings) = (Vec::new(), HashMap::new());
+    for (path, file) in folder.below(prefix) {
+        // A Mac may store an accent apart from its letter, where the skill's text has them as one.
+        let name = String::from_iter(path[prefix.len()..].nfc());
+        if let Some(other) = spellings.insert(name.to_lowercase(), path) {
+            let message = format!("this and `{other}` are one file on macOS");
+            issues.push(Issue::error(Location::start_of(path), message, "rename one of them"));
+        }
+        if path == skill {
+            continue;
+        }
+        let bytes = if name.to_lowercase().ends_with(".md") {
+            folder.text(path, issues)?.text.into_bytes()
+        } else {
+            as_script(path, &file.bytes).unwrap_or_else(|| file.bytes.clone())
+        };
+        issues.extend(private_key_in(path, encoding_rs::UTF_8.decode(&bytes).0.as_bytes()));
+        files.push(AssetFile { path: name, bytes, executable: file.executable });
+    }
+    Some(files)
+}
+
+/// A Unix script does not run with a byte order mark or Windows line ends. PowerShell's may need both.
+fn as_script(path: &str, bytes: &[u8]) -> Option<Vec<u8>> {
+    let (text, path) = (SourceFile::decode(path, bytes).ok()?.text, path.to_lowercase());
+    (path.ends_with(".sh") || (text.starts_with("#!") && !path.ends_with(".ps1")))
+        .then(|| text.into_bytes())
 }
 
 /// A header with a line of Base64 after it, since a standard may well show the header alone.
@@ -177,6 +195,14 @@ fn split_frontmatter(source: &SourceFile) -> Result<(Map<String, Json>, &str), I
             "the frontmatter must hold keys and values",
             fix,
         ));
+    }
+    for key in ["paths", "applyTo"] {
+        for pattern in yaml.get(key).into_iter().chain(yaml.items(key)) {
+            let text = pattern.text().unwrap_or_default();
+            check_typed(text).and(check_slashes(text)).map_err(|fix| {
+                Issue::error(pattern.at(&source.path), "this pattern would match no file", fix)
+            })?;
+        }
     }
     let entries = yaml.entries().iter().filter(|(_, value)| !value.is_null());
     Ok((

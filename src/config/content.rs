@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalog::{self, Kind, Named};
-use super::folder::{Folder, misnamed};
+use super::folder::{Folder, misnamed, respelt};
 use super::resolve::{Item, Layer};
 use super::tree::read_yaml;
 use super::{Asset, AssetKind, Issue, Location, PACK_FILE, PackId, SourceFile, closest};
@@ -54,7 +54,7 @@ impl Content {
                     content.policies.extend(folder.text(path, issues))
                 }
                 ".rego" => issues.push(misnamed(path, &path.replacen('/', "/<bundle>/", 1))),
-                ending if ending.eq_ignore_ascii_case(".rego") || ending == ".rego.txt" => {
+                ending if respelt(ending) == ".rego" => {
                     issues.push(misnamed(path, &format!("{stem}.rego")))
                 }
                 _ => {}
@@ -129,12 +129,13 @@ impl<'a> References<'a> {
         } else {
             mcp_names(self.folder)
         };
-        let respelt = |other: &&String| {
-            other.to_lowercase().replace(".yml", ".yaml").replace(".markdown", ".md")
-                == path.to_lowercase()
-        };
-        let rename =
-            self.folder.files.keys().find(respelt).map(|other| format!("rename {other} to {path}"));
+        let is_meant = |other: &&String| respelt(other) == path.to_lowercase();
+        let rename = self
+            .folder
+            .files
+            .keys()
+            .find(is_meant)
+            .map(|other| format!("rename {other} to {path}"));
         Some(missing(item, noun, &path, known, rename))
     }
 

@@ -62,8 +62,10 @@ impl Layout {
     }
 }
 
-fn respelt(name: &str) -> String {
-    name.to_lowercase().replace(".yml", ".yaml")
+/// In lower case, with the ending that Tempa reads, and without the `.txt` that Notepad adds to one.
+pub(super) fn respelt(name: &str) -> String {
+    let name = name.to_lowercase().replace(".yml", ".yaml").replace(".markdown", ".md");
+    name.strip_suffix(".txt").filter(|rest| rest.contains('.')).unwrap_or(&name).to_owned()
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -105,7 +107,8 @@ impl Folder {
 
     /// From a folder, a `.zip` or a `.tar.gz`.
     pub fn open(path: &Path, layout: &Layout) -> Result<Self, FolderError> {
-        let is_archive = [".zip", ".tar.gz", ".tgz"]
+        // The others are here to be refused as archives, not as folders.
+        let is_archive = [".zip", ".tar.gz", ".tgz", ".tar", ".7z", ".rar"]
             .iter()
             .any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending));
         match path.metadata() {
@@ -267,9 +270,20 @@ impl Listing {
 
 /// What editors, file managers and tools leave behind. Hidden files also hold secrets.
 fn is_clutter(name: &str) -> bool {
-    name.starts_with('.')
+    const NAMES: [&str; 6] =
+        ["Thumbs.db", "desktop.ini", "Icon\r", "__MACOSX", "__pycache__", "node_modules"];
+    // Only after a file's own ending: `api.tmp` may be a node.
+    let is_backup = name.rsplit_once('.').is_some_and(|(file, ending)| {
+        file.contains('.')
+            && ["bak", "orig", "rej", "swp", "tmp"].iter().any(|it| it.eq_ignore_ascii_case(ending))
+    });
+    is_backup
+        || name.starts_with('.')
+        || name.starts_with("~$")
         || name.ends_with('~')
-        || matches!(name, "Thumbs.db" | "desktop.ini" | "__pycache__" | "node_modules")
+        || name.ends_with(":Zone.Identifier")
+        || (name.starts_with('#') && name.ends_with('#'))
+        || NAMES.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 pub(super) fn misnamed(path: &str, meant: &str) -> Issue {

@@ -11,6 +11,10 @@ const MAX_NAME_LENGTH: usize = 58;
 const DAY: i64 = 24 * 60 * 60;
 const EPOCH: Date = date(1970, 1, 1);
 
+/// YAML reads an item that is indented too far, or follows a comma, as more of the one before.
+pub const ONE_ON_EACH_LINE: &str =
+    "put each on its own line after `- `, all indented alike, with no comma or semicolon";
+
 pub const NAME: Shape = Shape::Format { noun: "a name", check: check_name };
 
 pub const DURATION: Shape = Shape::Format {
@@ -29,6 +33,7 @@ pub const PERMISSION: Shape = Shape::Format { noun: "a permission rule", check: 
 pub const CHECK: Shape = Shape::Format {
     noun: "the start of a command",
     check: |command| {
+        check_typed(command)?;
         permission::check(&format!("Bash({command})"))
             .map_err(|_| "write one simple command, such as `cargo test`".into())
     },
@@ -96,6 +101,7 @@ pub const EXPIRY: Shape = Shape::Format {
 pub const EMAIL: Shape = Shape::Format {
     noun: "an e-mail address",
     check: |text| {
+        check_typed(text)?;
         let is_plain = |part: &str| {
             !part.is_empty()
                 && !part
@@ -148,7 +154,47 @@ pub fn check_name(text: &str) -> Result<(), String> {
     }
 }
 
+/// For text that is compared: what a word processor or a web page puts in looks right, and matches nothing.
+pub fn check_typed(text: &str) -> Result<(), String> {
+    let is_unseen = |c: &char| {
+        matches!(
+            c,
+            '\u{a0}' | '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'
+                ..='\u{202f}' | '\u{2060}' | '\u{feff}'
+        )
+    };
+    let is_option = |word: &str| word.strip_prefix(['–', '—']).is_some_and(|rest| !rest.is_empty());
+    if let Some(unseen) = text.chars().find(is_unseen) {
+        Err(format!("type it again: it holds the invisible character U+{:04X}", u32::from(unseen)))
+    } else if text.contains(['“', '”', '„', '‘']) {
+        Err("replace its curly quotes by straight ones".into())
+    } else if text.split(' ').any(is_option) {
+        Err("replace its long dash by `-` or `--`".into())
+    } else {
+        Ok(())
+    }
+}
+
+/// A backslash escapes a bracket or the like. Any other was meant to part folders.
+pub fn check_slashes(pattern: &str) -> Result<(), String> {
+    let escapes =
+        |after: &str| after.starts_with(['[', ']', '{', '}', '(', ')', '!', '?', '#', ' ']);
+    match pattern.split('\\').skip(1).all(escapes) {
+        true => Ok(()),
+        false => Err("write `/` between folders, on Windows too".into()),
+    }
+}
+
 fn check_repo(text: &str) -> Result<(), String> {
+    check_typed(text)?;
+    let is_address = |word: &&str| {
+        RepoKey::from_remote(word).is_some_and(|key| {
+            key.as_str().split('/').next().is_some_and(|host| host.contains('.'))
+        })
+    };
+    if text.split([' ', ',', ';']).filter(is_address).count() > 1 || text.ends_with([',', ';']) {
+        return Err(ONE_ON_EACH_LINE.into());
+    }
     let key = RepoKey::from_remote(text);
     let segments: Vec<_> = key.iter().flat_map(|key| key.as_str().split('/')).collect();
     let fix = match segments[..] {

@@ -1,6 +1,7 @@
 //! Permission rules, in Claude Code's notation: `Bash(git push:*)`, `Read(./.env)`, `mcp__github`.
 
 use super::closest;
+use super::formats::{ONE_ON_EACH_LINE, check_slashes, check_typed};
 
 /// The tools that a rule may name without a pattern, beside those that take one.
 const OTHER_TOOLS: [&str; 9] = [
@@ -92,12 +93,23 @@ impl<'a> PermissionRule<'a> {
 pub fn check(text: &str) -> Result<(), String> {
     const SYSTEM_FOLDERS: [&str; 8] =
         ["/etc/", "/home/", "/Users/", "/root/", "/usr/", "/var/", "/tmp/", "/opt/"];
+    check_typed(text)?;
+    if holds_two_rules(text) {
+        return Err(ONE_ON_EACH_LINE.into());
+    }
     match PermissionRule::parse(text)? {
+        PermissionRule::Fetch { domain: Some(domain) } if domain.contains([' ', ',', ';']) => {
+            Err("name one host, with no space: `WebFetch(domain:example.com)`".into())
+        }
+        PermissionRule::Mcp { .. } if text.contains([',', ';']) => Err(ONE_ON_EACH_LINE.into()),
         PermissionRule::Shell(Some(pattern)) if pattern.split_whitespace().any(|word| ["|", "||", "&&", ";", ">", ">>"].contains(&word)) => {
             Err("a rule matches one simple command at a time: write one for each command, or a Rego rule for the combination".into())
         }
         PermissionRule::Read(Some(pattern)) | PermissionRule::Write(Some(pattern)) => {
-            if pattern.starts_with('$') {
+            check_slashes(pattern)?;
+            if pattern.get(1..3) == Some(":/") {
+                Err(format!("a path starts at the workspace: write `//{pattern}` for the drive"))
+            } else if pattern.starts_with('$') {
                 Err("variables are not filled in: write `~/` for the home folder, or `./` for the workspace".into())
             } else if SYSTEM_FOLDERS.iter().any(|folder| pattern.starts_with(folder)) {
                 Err(format!("one `/` starts at the workspace: write `/{pattern}` for the system's folder, or `.{pattern}` for the repo's"))
@@ -109,6 +121,14 @@ pub fn check(text: &str) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+fn holds_two_rules(text: &str) -> bool {
+    let starts_rule = |after: &str| {
+        let tool = after.trim_start_matches([' ', ',', ';', '-']).split('(').next();
+        tool.is_some_and(|tool| PermissionRule::parse(tool).is_ok())
+    };
+    text.split(')').skip(1).any(starts_rule)
 }
 
 /// A shell rule's pattern, as far as plain words can say it.

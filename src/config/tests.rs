@@ -238,6 +238,23 @@ fn what_would_silently_do_nothing_or_leak_is_reported() {
         (rule("Read($HOME/.ssh)"), "variables are not filled in"),
         (rule("Read(/etc/shadow)"), "write `//etc/shadow`"),
         (rule("Edit(src/[a)"), "close the bracket"),
+        (rule("Bash(git push:*), Bash(zip:*)"), "on its own line"),
+        (rule("Bash(git push:*)\n  - Read(.env)"), "on its own line"),
+        (rule("mcp__a,mcp__b"), "on its own line"),
+        (rule("Bash(git push –force:*)"), "long dash"),
+        (rule("Bash(git\u{a0}* --force)"), "U+00A0"),
+        (rule(r"Read(.\secrets\**)"), "write `/` between folders"),
+        (rule("Read(C:/keys/**)"), "write `//C:/keys/**`"),
+        (rule("WebFetch(domain: example.com)"), "with no space"),
+        (repo("git@example.com:org/a.git, git@example.com:org/b.git"), "on its own line"),
+        (repo("gitlab.com/org/a\n  - gitlab.com/org/b"), "on its own line"),
+        (repo("github.com/org/a,"), "on its own line"),
+        (repo("“github.com/org/a”"), "curly quotes"),
+        (repo("github.com/org/a\u{200b}"), "U+200B"),
+        (("standards/a.md", "---\npaths:\n  - “src/**”\n---\nA".into()), "curly quotes"),
+        (("standards/a.md", "---\npaths: src\\**\n---\nA".into()), "between folders"),
+        (("policies/p/x.REGO.TXT", RULE.into()), "rename it to `policies/p/x.rego`"),
+        (("nodes/a/node.yaml", "name: a\n---\nname: b".into()), "remove the `---`"),
         (repo("github.com/org"), "an organisation is not matched"),
         (repo("https://github.com/org/api/tree/main"), "end it after"),
         (repo("https://gitlab.com/org/api/-/tree/main"), "end it after"),
@@ -309,6 +326,78 @@ fn files_saved_on_windows_load_like_clean_ones() {
         }
         assert_eq!(summary(&saved), summary(&clean));
     }
+}
+
+#[test]
+fn odd_names_that_are_meant_stay_valid() {
+    for rule in [
+        r"Edit(web/\[id\].tsx)",
+        "Read(Zoë’s notes – 2030/**)",
+        "Edit(app/(shop)/(cart)/**)",
+        "Bash(echo $(date) $(id))",
+    ] {
+        assert_eq!(permission::check(rule), Ok(()), "{rule}");
+    }
+}
+
+#[test]
+fn a_skills_scripts_and_accents_work_wherever_they_were_saved() {
+    let files = [
+        ("skills/a/SKILL.md", "Read café.txt"),
+        ("skills/a/cafe\u{301}.txt", "a\r\n"),
+        ("skills/a/run", "\u{feff}#!/bin/sh\r\ntrue\r\n"),
+        ("skills/a/run.ps1", "\u{feff}#!/usr/bin/env pwsh\r\n"),
+    ];
+    let load = |folder: &Folder| {
+        let mut issues = Vec::new();
+        (Asset::load(folder, AssetKind::Skill, "a", &mut issues).unwrap(), report(&issues))
+    };
+    let (skill, issues) = load(&Folder::from_texts(files));
+    let found = skill.files.iter().map(|file| (&*file.path, str::from_utf8(&file.bytes).unwrap()));
+    assert_eq!(
+        Vec::from_iter(found),
+        [("café.txt", "a\r\n"), ("run", "#!/bin/sh\ntrue\n"), ("run.ps1", files[3].1)]
+    );
+    assert_eq!(issues, "");
+
+    let mut folder = Folder::from_texts(files.into_iter().chain([("skills/a/Café.txt", "")]));
+    let key = format!("\u{feff}-----BEGIN PRIVATE KEY-----\r\n{}", "A".repeat(64));
+    let bytes = key.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    folder.files.insert("skills/a/key.pem".into(), FolderFile { bytes, executable: false });
+    let (_, issues) = load(&folder);
+    assert!(issues.contains("are one file on macOS") && issues.contains("private key"), "{issues}");
+}
+
+#[test]
+fn what_editors_and_file_managers_leave_is_not_read() {
+    for name in [
+        "a.yaml.bak",
+        "a.md.ORIG",
+        "#a.yaml#",
+        "~$notes.docx",
+        "a.md:Zone.Identifier",
+        "Desktop.ini",
+        "Icon\r",
+        "__MACOSX/a",
+    ] {
+        assert!(!Layout::CONFIG.uses(&format!("skills/a/{name}")), "{name}");
+    }
+    assert!(Layout::CONFIG.uses("nodes/api.tmp/node.yaml"));
+}
+
+#[test]
+fn a_zip_from_windows_keeps_its_accents_and_names_a_misspelt_file() {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for name in ["c/Tenant.yml.txt", "c/skills/a/caf@.txt"] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    }
+    let mut bytes = zip.finish().unwrap().into_inner();
+    for at in Vec::from_iter(memchr::memmem::find_iter(&bytes, b"@.txt")) {
+        bytes[at] = 0x82; // `é` in code page 437
+    }
+    let folder = Folder::from_archive(&bytes, Layout::CONFIG).unwrap();
+    assert_eq!(Vec::from_iter(folder.files.keys()), ["skills/a/café.txt"]);
+    assert!(report(folder.left_out()).ends_with("rename it to `tenant.yaml`"));
 }
 
 #[test]

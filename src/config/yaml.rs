@@ -40,6 +40,8 @@ impl Yaml {
             let cause = rendered.rsplit_once(" at line ").map_or(rendered.as_str(), |(cause, _)| cause);
             let fix = if cause.contains("duplicate") {
                 "keep one of the two"
+            } else if cause.contains("single YAML document") {
+                "remove the `---` above this line, or move what follows it to a file of its own"
             } else if text.lines().nth(line as usize - 1).is_some_and(|line| line.starts_with('\t')) {
                 "indent with spaces, not tabs"
             } else if text.contains('\u{a0}') {
