@@ -106,7 +106,16 @@ impl Managed {
     }
 
     fn from_settings(settings: &Map<String, Value>, folder: &Path) -> Result<Self, String> {
-        let path = |key| Ok::<_, String>(get::<String>(settings, key)?.map(|to| folder.join(to)));
+        let path = |key| match get::<String>(settings, key)? {
+            // JSON reads the `\t` of `C:\tempa` as a tab.
+            Some(path) if path.contains(char::is_control) => {
+                Err(format!("`{key}` holds a control character: write each `\\` as `/`"))
+            }
+            Some(path) if path.contains(char::REPLACEMENT_CHARACTER) => {
+                Err(format!("`{key}` is not UTF-8 text: save the file with that encoding"))
+            }
+            path => Ok(path.map(|path| folder.join(path))),
+        };
         if settings.get("version").is_none_or(|version| version != "1") {
             get::<Version<1>>(settings, "version")?;
         }
@@ -143,6 +152,12 @@ impl Managed {
 /// A misspelt `bundle`, or a file that was cut to nothing, must not leave the machine ungoverned.
 fn known_keys(settings: Value) -> Result<Map<String, Value>, String> {
     let Value::Object(mut settings) = settings else { return Err("it holds no settings".into()) };
+    // A value that was pasted, or read from a file, brings spaces and line ends with it.
+    for value in settings.values_mut() {
+        if let Value::String(text) = value {
+            *text = text.trim().to_owned();
+        }
+    }
     // An MDM adds its own keys, and leaves a field that nobody filled in empty.
     settings.retain(|key, value| !key.starts_with("Payload") && !value.is_null() && value != "");
     match settings.keys().find(|key| !KEYS.contains(&key.as_str())) {

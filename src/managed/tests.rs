@@ -36,6 +36,7 @@ fn every_form_gives_the_same_config() {
     strings_only["version"] = "1".into();
     strings_only["signing_keys"] = format!(" {key}").into();
     strings_only["enrol_token"] = "".into();
+    strings_only["bundle"] = " profile.bundle\r\n".into();
     for (name, bytes) in [
         ("marked.json", with_mark.into_bytes()),
         ("utf16.json", utf16),
@@ -58,11 +59,14 @@ fn a_broken_config_is_an_error_that_names_the_cause() {
         (r#"{"endpoint": "http://a.example"}"#, "`endpoint`: an endpoint must use https"),
         (r#"{"tenant": "acme"}"#, "`tenant` needs `endpoint` or `bundle`"),
         (r#"{"when_unenrolled": "block"}"#, "`when_unenrolled`: unknown variant `block`"),
+        (r#"{"ca_file": "C:\tempa\root.pem"}"#, "`ca_file` holds a control character"),
         (r#"{"version": 2}"#, "`version`: it has version 2"),
     ] {
         let error = from_bytes("config.json", text.as_bytes()).unwrap_err();
         assert!(error.starts_with(cause), "{text}: {error}");
     }
+    let in_latin_1 = from_bytes("config.json", b"{\"ca_file\": \"soci\xe9t\xe9.pem\"}");
+    assert!(in_latin_1.unwrap_err().starts_with("`ca_file` is not UTF-8"));
 }
 
 #[test]
