@@ -1,6 +1,7 @@
 //! The files that one step may change. The hook and the check of the diff both ask here.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{FOLDER, Mistake};
 use crate::disk;
@@ -24,7 +25,10 @@ impl FilesAllowed {
 
     /// `path` is relative to the repo's root, with forward slashes.
     pub fn allows(&self, path: &str) -> bool {
+        // An accent may be stored with its letter, or apart from it.
+        let path = &String::from_iter(path.nfc());
         let is_listed = |pattern: &String| {
+            let pattern = &String::from_iter(pattern.nfc());
             pattern == path
                 || disk::ancestors(path).any(|folder| folder == pattern)
                 || fast_glob::glob_match(pattern, path)

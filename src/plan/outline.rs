@@ -187,17 +187,20 @@ fn list_item(text: &str) -> Option<(bool, &str)> {
 /// The paths in a line such as ``Files: `src/a.rs`, tests``.
 fn files_of(text: &str) -> Option<Vec<String>> {
     let (label, list) = text.split_once(':')?;
-    if !label.trim_matches(['*', '_']).eq_ignore_ascii_case("files") {
+    let name = label.trim_matches(|c: char| c.is_whitespace() || "*_".contains(c));
+    if !name.eq_ignore_ascii_case("files") {
         return None;
     }
     let mut open_braces = 0;
     let is_separator = |c| {
         open_braces += i32::from(c == '{') - i32::from(c == '}');
-        c == ',' && open_braces == 0
+        matches!(c, ',' | ';') && open_braces == 0
     };
     let is_bold = label.starts_with("**") && !label.ends_with("**");
     let paths = list.strip_prefix("**").filter(|_| is_bold).unwrap_or(list).split(is_separator);
-    let paths = paths.map(|path| path.trim().trim_matches('`')).filter(|path| !path.is_empty());
+    let paths = paths
+        .map(|path| path.trim().trim_matches(['`', '"', '“', '”']))
+        .filter(|path| !path.is_empty());
     // A bare label introduces a list, which stays in the description.
     Some(Vec::from_iter(paths.map(str::to_owned))).filter(|paths| !paths.is_empty())
 }

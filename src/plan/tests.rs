@@ -70,3 +70,18 @@ fn other_ways_to_write_an_outline_give_the_same_plan() {
         assert_eq!(compile(text).as_ref(), Ok(&plain), "{text}");
     }
 }
+
+#[test]
+fn other_ways_to_list_a_steps_files_allow_the_same() {
+    for line in [
+        "Files: café.rs; b c",
+        "Files : `café.rs`; `b c`",
+        "**Files**\u{a0}: \"café.rs\", “b c”",
+        "Files: cafe\u{301}.rs, b c",
+    ] {
+        let plan = compile(&format!("# Goal\nSell\n# Steps\n1. A\n   {line}\n")).unwrap();
+        let allowed = ["café.rs", "cafe\u{301}.rs", "b c", "cafe.rs"]
+            .map(|path| plan.steps[0].files_allowed.allows(path));
+        assert_eq!(allowed, [true, true, true, false], "{line}");
+    }
+}
