@@ -226,7 +226,7 @@ impl<'a, 's> Planner<'a, 's> {
         };
         let is_firm = matches!(self.scope, Scope::System(_));
         let merge = |found: Option<&[u8]>| match claim.block.is_some() || claim.owned.block {
-            true => Ok(settings::merge_block(found, &claim.owned, claim.block)),
+            true => settings::merge_block(found, &claim.owned, claim.block),
             false => merge_entries(found, &claim.owned, &claim.wanted, is_firm),
         };
         let merged = found.and_then(|found| Ok((merge(found.as_deref())?, found)));

@@ -8,6 +8,8 @@ use super::json_edit::{self, Made};
 use super::manifest::OwnedEntries;
 use super::{Entry, block};
 
+const NOT_UTF8: &str = "it is not UTF-8 text";
+
 pub struct Merged {
     /// `None` if there should be no file.
     pub bytes: Option<Vec<u8>>,
@@ -43,8 +45,7 @@ pub fn merge<Document: Editable>(
     wanted: &[&Entry],
     is_firm: bool,
 ) -> Result<Merged, String> {
-    let text =
-        std::str::from_utf8(found.unwrap_or_default()).map_err(|_| "it is not UTF-8 text")?;
+    let text = std::str::from_utf8(found.unwrap_or_default()).map_err(|_| NOT_UTF8)?;
     let body = text.trim_start_matches('\u{feff}');
     let made = if found.is_none() { [(String::new(), None)].into() } else { owned.made.clone() };
     let mut document = Document::open(body, made)?;
@@ -98,16 +99,24 @@ pub fn merge<Document: Editable>(
 }
 
 /// The same for a file with a marked block of `lines`.
-pub fn merge_block(found: Option<&[u8]>, owned: &OwnedEntries, lines: Option<&str>) -> Merged {
+pub fn merge_block(
+    found: Option<&[u8]>,
+    owned: &OwnedEntries,
+    lines: Option<&str>,
+) -> Result<Merged, String> {
+    // A block in UTF-8 would garble a file in UTF-16.
+    if lines.is_some() && found.is_some_and(|bytes| bytes.contains(&0)) {
+        return Err(NOT_UTF8.into());
+    }
     let made: Made =
         if found.is_none() { [(String::new(), None)].into() } else { owned.made.clone() };
     let bytes = block::replace(found.unwrap_or_default(), "tempa", lines.unwrap_or_default());
     let bytes = Some(bytes).filter(|bytes| !bytes.is_empty() || made.is_empty());
-    Merged {
+    Ok(Merged {
         bytes,
         owned: OwnedEntries { entries: Vec::new(), block: lines.is_some(), made },
         conflicts: Vec::new(),
-    }
+    })
 }
 
 fn existing<'a>(document: &'a Value, entry: &Entry) -> Option<&'a Value> {

@@ -388,6 +388,16 @@ fn broken_settings_are_left_alone_and_named_until_they_are_mended() {
     assert_eq!(tree.clean(), [format!("{SETTINGS}: removed")]);
 }
 
+#[test]
+fn a_file_in_utf_16_gets_no_block() {
+    let (tree, mut wanted) = (Tree::new(), Wanted::default());
+    wanted.blocks.insert(".geminiignore".into(), "!a\n".into());
+    tree.write(".geminiignore", "b\0\n\0");
+    let report = tree.sync(&wanted);
+    assert!(report[0].contains("it is not UTF-8 text"), "{report:?}");
+    assert_eq!(tree.read(".geminiignore"), "b\0\n\0");
+}
+
 fn merge(text: &str, owned: &OwnedEntries, entries: &[Entry]) -> (String, OwnedEntries) {
     let merged = settings::merge::<json_edit::Document>(
         Some(text.as_bytes()),
