@@ -14,6 +14,8 @@ use unicode_normalization::UnicodeNormalization;
 use crate::failure::Failure;
 
 const MAX_BYTES: u64 = 256 << 20;
+const DELIMITERS: [u8; 3] = *b",;\t";
+const ROWS_TO_HEADINGS: usize = 20;
 /// In letters alone, the best first.
 const SERIAL_HEADINGS: [&str; 5] =
     ["serialnumber", "serial", "hardwareserial", "serialno", "deviceserialnumber"];
@@ -72,39 +74,61 @@ pub fn read(path: &Path) -> Result<Vec<Machine>, Failure> {
             .trim(csv::Trim::All)
             .from_reader(text.as_bytes())
     };
-    for delimiter in *b",;\t" {
-        let mut rows = reader(delimiter).into_records().flatten();
-        // Some exports have a title or Excel's `sep=` above the headings.
-        let columns = rows.by_ref().take(5).find_map(|row| {
-            Some([column(&row, &NAME_HEADINGS), column(&row, &SERIAL_HEADINGS)])
-                .filter(|found| *found != [None, None])
+    // A title, a report's own details or Excel's `sep=` may stand above the headings.
+    let candidates = DELIMITERS.iter().flat_map(|&delimiter| {
+        let rows = reader(delimiter).into_records().flatten().take(ROWS_TO_HEADINGS).enumerate();
+        rows.map(move |(at, row)| {
+            (delimiter, at, [column(&row, &NAME_HEADINGS), column(&row, &SERIAL_HEADINGS)])
+        })
+    });
+    let (delimiter, headings_at, columns) = candidates
+        .filter(|(.., columns)| *columns != [None, None])
+        .min_by_key(|(_, _, [name, serial])| (serial.is_none(), name.is_none()))
+        .ok_or_else(|| {
+            unusable("it has no heading for a serial number or a host name".into(), fix)
+        })?;
+
+    let mut machines = Vec::new();
+    for row in reader(delimiter).into_records().flatten().skip(headings_at + 1) {
+        let [hostname, serial] = columns.map(|column| {
+            spreadsheet::from_cell(column.and_then(|at| row.get(at)).unwrap_or_default()).to_owned()
         });
-        let Some(columns) = columns else { continue };
-        let machines = rows.map(|row| {
-            let cell = |column: Option<usize>| {
-                spreadsheet::from_cell(column.and_then(|at| row.get(at)).unwrap_or_default())
-                    .to_owned()
-            };
-            Machine { hostname: cell(columns[0]), serial: cell(columns[1]) }
-        });
-        return Ok(machines
-            .filter(|machine| !machine.hostname.is_empty() || !machine.serial.is_empty())
-            .collect());
+        if serial.contains("E+") && serial.replace(',', ".").parse::<f64>().is_ok() {
+            return Err(unusable(
+                format!("a spreadsheet has rounded a serial number to `{serial}`"),
+                "export the machines again, and use that file without saving it in a spreadsheet",
+            ));
+        }
+        if hostname.contains('\n') || serial.contains('\n') {
+            let line = row.position().map_or(0, csv::Position::line);
+            return Err(unusable(
+                format!("a name or serial number near line {line} runs over several lines"),
+                "close its quotes on the same line",
+            ));
+        }
+        if !hostname.is_empty() || !serial.is_empty() {
+            machines.push(Machine { hostname, serial });
+        }
     }
-    Err(unusable("it has no heading for a serial number or a host name".into(), fix))
+    Ok(machines)
 }
 
 fn column(row: &csv::StringRecord, headings: &[&str]) -> Option<usize> {
-    let letters = |cell: &str| cell.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    // A delimiter stays, as it shows that the row was split at the wrong one.
+    let is_dropped = |c: char| !c.is_alphabetic() && !DELIMITERS.map(char::from).contains(&c);
+    let letters = |cell: &str| cell.to_lowercase().replace(is_dropped, "");
     headings.iter().find_map(|heading| row.iter().position(|cell| letters(cell) == *heading))
 }
 
-/// Some MDMs leave out the spaces in a virtual machine's.
+/// Some MDMs leave out the spaces in a virtual machine's, and a spreadsheet the zeros before a number.
 fn serial_key(serial: &str) -> Option<String> {
     let serial = serial.trim().to_lowercase();
     let is_real =
         !NO_SERIAL.contains(&serial.as_str()) && !serial.starts_with(DeviceFacts::STAND_IN_SERIAL);
-    is_real.then(|| serial.replace(' ', ""))
+    let is_number = serial.bytes().all(|byte| byte.is_ascii_digit());
+    let key =
+        if is_number { serial.trim_start_matches('0').into() } else { serial.replace(' ', "") };
+    (is_real && !key.is_empty()).then_some(key)
 }
 
 /// Without its domain. A Mac's name has spaces and an apostrophe that its host name lacks.

@@ -83,6 +83,7 @@ fn an_mdms_export_gives_the_same_answer_however_it_was_saved() {
         format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n")).into_bytes(),
         format!("sep=;\n{}", clean.replace(',', ";").replace("Serial number", "SERIAL_NUMBER"))
             .into_bytes(),
+        format!("Name,All laptops\n{}{clean}", "Filter,none\n".repeat(6)).into_bytes(),
         clean.replace('ë', "e\u{308}").into_bytes(),
         utf16(format!("\u{feff}{}", clean.replace(',', "\t"))),
     ] {
@@ -101,16 +102,20 @@ fn an_mdms_export_gives_the_same_answer_however_it_was_saved() {
         assert_eq!(Vec::from_iter(lines), expected);
     }
     compare(b"owner,os\na,b\n").says(2, "no heading for a serial number or a host name");
+    compare(b"Serial;;\nC02A;;\n1,23457E+11;;\n").says(2, "rounded a serial number");
+    compare(b"Name,Serial\n\"a,1\nb,2\n").says(2, "line 2 runs over several lines");
     compare(b"Name\nZo\xeb\n").says(2, "not UTF-8");
 }
 
 #[test]
 fn a_namesake_with_another_serial_number_does_not_stand_in_for_a_machine() {
     let plane = Plane::new();
-    for (hostname, serial) in [("desk", "OLD"), ("vm", "VMware-56 4d"), ("bare", "C02B")] {
+    for (hostname, serial) in
+        [("desk", "OLD"), ("vm", "VMware-56 4d"), ("bare", "C02B"), ("pc", "0071")]
+    {
         enrol(&plane, hostname, serial);
     }
-    plane.0.host.write("mdm.csv", "Name,Serial\ndesk,NEW\nvm,VMware-564d\nbare,\n");
+    plane.0.host.write("mdm.csv", "Name,Serial\ndesk,NEW\nvm,VMware-564d\nbare,\npc,71\n");
     let rows = plane.fleet("devices list --missing-from mdm.csv --json").success().json();
     let rows = rows.as_array().unwrap().iter().map(|row| [&row["missing_from"], &row["serial"]]);
     assert_eq!(json!(Vec::from_iter(rows)), json!([["tempa", "NEW"], ["mdm", "OLD"]]));
