@@ -130,8 +130,8 @@ fn gh_opens_the_pull_request_once_and_its_failure_leaves_a_link() {
     install_gh(&laptop, &format!("echo {url}"));
     assert!(enable(&laptop, &[]).success().stdout.contains(&format!("Opened {url}")));
     let calls = laptop.read("~/gh.log");
-    assert!(calls.starts_with(
-        "pr create --repo github.com/acme/api --base trunk --head tempa/cloud-agent --title "
+    assert!(calls.contains(
+        "\npr create --repo github.com/acme/api --base trunk --head tempa/cloud-agent --title "
     ));
     assert_eq!((status(&laptop), laptop.read("~/gh.log")), ("unchanged".into(), calls));
 
@@ -144,6 +144,19 @@ fn gh_opens_the_pull_request_once_and_its_failure_leaves_a_link() {
     let run = enable(&laptop, &[]).success();
     assert!(run.stdout.contains("/compare/") && run.stderr.contains("not logged in"), "{run}");
     assert!(run.stderr.contains("not for x86-64"), "{run}");
+}
+
+#[test]
+fn a_public_repo_gets_the_commit_but_no_push() {
+    let laptop = clone_of_api();
+    install_gh(&laptop, "echo PUBLIC");
+    for _ in 0..2 {
+        let run = enable(&laptop, &[]).success();
+        assert!(run.stderr.contains("is public, so nothing was pushed"), "{run}");
+    }
+    assert!(laptop.git(&["branch"]).contains(BRANCH));
+    assert!(!on_github(&laptop, &["branch"]).contains(BRANCH));
+    assert!(!laptop.read("~/gh.log").contains("pr create"));
 }
 
 #[test]

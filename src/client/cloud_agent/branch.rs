@@ -72,8 +72,14 @@ impl<'a> Branches<'a> {
         })
     }
 
-    /// Commits and pushes as much as it takes for the branch to hold `files`.
-    pub fn propose(&self, files: &[Blob], profile: &str) -> Result<Proposal, CloudError> {
+    /// Commits and pushes as much as it takes for the branch to hold `files`. `may_push` is asked
+    /// only when there is something to push.
+    pub fn propose(
+        &self,
+        files: &[Blob],
+        profile: &str,
+        may_push: impl FnOnce() -> bool,
+    ) -> Result<Proposal, CloudError> {
         let (repo, base, branch) = (self.repo, self.base_tip.as_str(), self.request.branch);
         let stored = files.iter().map(|file| repo.store(file)).collect::<Result<Vec<_>, _>>()?;
         let on_base = repo.tree_with(base, &stored)?;
@@ -111,7 +117,7 @@ impl<'a> Branches<'a> {
             repo.move_branch(branch, self.local_tip.as_deref(), &tip)?;
             status = Status::Committed;
         }
-        if self.request.push && !is_at(&self.remote_tip) {
+        if self.request.push && !is_at(&self.remote_tip) && may_push() {
             repo.push(self.remote, &tip, branch).map_err(CloudError::NotPushed)?;
             status = Status::Pushed;
         }

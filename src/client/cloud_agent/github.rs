@@ -43,6 +43,18 @@ impl GitHub {
         format!("https://{}/compare/{base}...{branch}?expand=1", self.key)
     }
 
+    /// False too if there is no `gh`, or it cannot tell.
+    pub fn is_known_public(&self, machine: &Machine) -> bool {
+        machine.on_path("gh").first().is_some_and(|gh| {
+            Command::new(gh)
+                .args(["repo", "view", self.key.as_str(), "--json", "visibility"])
+                .args(["--jq", ".visibility"])
+                .stdin(Stdio::null())
+                .output()
+                .is_ok_and(|output| output.stdout.trim_ascii().eq_ignore_ascii_case(b"public"))
+        })
+    }
+
     /// `None` without `gh`. An error is what `gh` said.
     pub fn open_pull_request(
         &self,

@@ -26,6 +26,7 @@ use crate::harness::copilot_cloud::Contents;
 use crate::machine::Machine;
 use crate::profile::{Bundle, Claims};
 use crate::publish::BUNDLE_ISSUER;
+use crate::quote;
 
 pub const DEFAULT_BRANCH: &str = "tempa/cloud-agent";
 
@@ -78,7 +79,21 @@ pub fn enable(machine: &Machine, request: &Request<'_>) -> Result<Enabled, Cloud
     github::require_size("the bundle", contents.bundle.len() as u64)?;
 
     let branches = Branches::find(&repo, &github.remote, request)?;
-    let Proposal { status, commit, title } = branches.propose(&contents.into_files(), &profile)?;
+    // A push publishes the profile before anyone has reviewed it, and cannot be taken back.
+    let may_push = || {
+        let is_public = github.is_known_public(machine);
+        warnings.extend(is_public.then(|| {
+            format!(
+                "{} is public, so nothing was pushed. To show everyone the standards, skills and policies of {profile}: git push {} {}",
+                github.key,
+                quote::sh(&github.remote),
+                quote::sh(request.branch)
+            )
+        }));
+        !is_public
+    };
+    let Proposal { status, commit, title } =
+        branches.propose(&contents.into_files(), &profile, may_push)?;
     let pull_request = match status {
         Status::Pushed => github
             .open_pull_request(machine, &branches.base, request.branch, title)
