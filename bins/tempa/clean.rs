@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde_json::json;
-use tempa::client::sync;
+use tempa::client::{sync, uninstall};
 use tempa::git::Repo;
 
 use crate::args::{HarnessArgs, RepoArg};
@@ -16,7 +16,7 @@ pub struct Args {
     repo: RepoArg,
     #[command(flatten)]
     harnesses: HarnessArgs,
-    /// Clean every repo that Tempa has rendered into
+    /// Clean every repo that Tempa has rendered into, and take its telemetry entries out of Claude Code's settings
     #[arg(long)]
     all: bool,
     /// Show what would be removed, and change nothing
@@ -48,12 +48,23 @@ impl Args {
                 Err(error) => code = Failure::from(error).report(),
             }
         }
+        let of_user = if self.all { &harnesses[..] } else { &[] };
+        let settings =
+            uninstall::clean_telemetry(&machine, of_user, self.dry_run).unwrap_or_else(|error| {
+                code = Failure::from(error).report();
+                Vec::new()
+            });
         if self.json {
-            output::json(&json!({"dry_run": self.dry_run, "repos": changes::repos_json(&cleaned)}));
-        } else if cleaned.is_empty() && code == ExitCode::SUCCESS {
+            let repos = changes::repos_json(&cleaned);
+            output::json(&json!({"dry_run": self.dry_run, "repos": repos, "settings": settings}));
+        } else if cleaned.is_empty() && settings.is_empty() && code == ExitCode::SUCCESS {
             say!("Nothing to clean.");
         } else {
             changes::print_repos(&cleaned, self.dry_run);
+            if !settings.is_empty() {
+                say!("This machine:");
+                changes::print(&settings, self.dry_run);
+            }
         }
         Ok(code)
     }

@@ -104,6 +104,30 @@ pub fn uninstall(machine: &Machine, dir: &Path, dry_run: bool) -> Result<Uninsta
     Ok(done)
 }
 
+/// Takes the telemetry entries out of the user's settings, with the backup made for them. Wrappers
+/// stay, since a shell profile loads them.
+pub fn clean_telemetry(
+    machine: &Machine,
+    harnesses: &[&'static dyn Harness],
+    dry_run: bool,
+) -> Result<Vec<Change>, ClientError> {
+    let _lock =
+        (!dry_run && machine.tempa_home.exists()).then(|| Lock::files(machine)).transpose()?;
+    let requests: Vec<_> = harnesses
+        .iter()
+        .filter(|harness| {
+            harness.about().exporter.is_some_and(|exporter| exporter.wrapper().is_none())
+        })
+        .flat_map(|harness| telemetry::owners(*harness))
+        .map(|owner| Request { owner, wanted: None })
+        .collect();
+    let plan = Plan::new(Scope::User(&connect::manifests_dir(machine)), "", &requests)?;
+    if !dry_run {
+        plan.apply()?;
+    }
+    Ok(plan.changes)
+}
+
 /// The user's settings files that still call Tempa, through entries that it has no record of or cannot take out.
 pub fn remaining_hooks(machine: &Machine) -> Vec<PathBuf> {
     let is_locked_down = |harness: &dyn Harness, file: &HookFile| {

@@ -1,5 +1,6 @@
 //! `tempa` on a laptop that gets its profiles from the server.
 
+mod clean;
 mod cloud_agent;
 pub mod device;
 mod enrolment;
