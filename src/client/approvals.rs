@@ -137,7 +137,11 @@ pub(super) fn redeem_or_request(
 
 pub fn find(machine: &Machine, id: &str) -> Result<Request, ClientError> {
     let is_id = id.len() == ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let stored = if is_id { store::load(&path(machine, id))? } else { None };
+    let stored = match is_id.then(|| store::load(&path(machine, id))) {
+        // Making the call again writes a damaged record anew.
+        None | Some(Err(ClientError::DamagedState { .. })) => None,
+        Some(loaded) => loaded?,
+    };
     stored.ok_or_else(|| ClientError::UnknownApproval(id.escape_debug().to_string()))
 }
 

@@ -150,3 +150,15 @@ decisions contains {"action": "deny"} if {
     approve(&laptop, &held);
     assert!(!is_denied(&call("slow-tests")) && !is_denied(&call("ship")));
 }
+
+#[test]
+fn a_damaged_record_is_mended_by_making_the_call_again() {
+    let laptop = Laptop::with_config("permissions: {ask: ['Bash(make:*)']}", &[]);
+    let call = || send(&laptop, "cursor", shell_call(&laptop, "cursor", "make"));
+    let id = approval_id(&call());
+    laptop.write(&format!("~/.tempa/approvals/{id}.json"), "{");
+    let run = laptop.tempa(&["approve", &id]);
+    assert!(run.code == 1 && run.stderr.contains("make the call again"), "{run}");
+    approve(&laptop, &call());
+    assert!(!is_denied(&call()));
+}
