@@ -1,14 +1,14 @@
 //! Tempa's group in Antigravity's user-level hooks, which the CLI, the App and the IDE all read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::{ABOUT, Antigravity};
 use crate::decide::HookFile;
 use crate::files::Entry;
-use crate::harness::setup::{path_text, usual_signs};
-use crate::harness::{Connection, Enforced, HookEvent, Setup, entries};
+use crate::harness::setup::{path_text, read_json, usual_signs};
+use crate::harness::{Check, Connection, Enforced, HookEvent, Setup, entries};
 use crate::machine::Machine;
 use crate::managed::stores::Layer;
 
@@ -18,6 +18,15 @@ const LOCKDOWN_GROUP: &str = "tempa-lockdown";
 impl Antigravity {
     pub(super) fn home(machine: &Machine) -> PathBuf {
         machine.folder("GEMINI_HOME", ".gemini")
+    }
+
+    fn cli_settings(machine: &Machine) -> PathBuf {
+        Self::home(machine).join("antigravity-cli/settings.json")
+    }
+
+    /// Whether its CLI is set to approve every prompt by itself.
+    pub(super) fn always_proceeds(machine: &Machine) -> bool {
+        read_json(&Self::cli_settings(machine))["toolPermission"] == "always-proceed"
     }
 }
 
@@ -95,6 +104,16 @@ impl Setup for Antigravity {
 
     fn lockdown_gap(&self) -> Option<&'static str> {
         Some("Antigravity's hooks are in a file that the developer owns")
+    }
+
+    fn diagnose(&self, machine: &Machine, _: &Path, _: &Enforced) -> Vec<Check> {
+        Vec::from_iter(Self::always_proceeds(machine).then(|| {
+            Check::warn(
+                "Asking",
+                "its CLI is set to `always-proceed`, which is reported to answer Tempa's asks with yes",
+                format!("remove `toolPermission` from {}", Self::cli_settings(machine).display()),
+            )
+        }))
     }
 
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
