@@ -237,6 +237,20 @@ pub(super) fn change(path: String, arguments: &Value, list: &str, [old, new]: [&
     Action::Write { edits: vec![Edit::Change { path, replacements }] }
 }
 
+/// A tool that changes a file, whose key for the path is not known. Each argument that could be a
+/// path is taken for one, so that the call is neither refused nor hidden from rules on paths.
+pub(super) fn change_somewhere(arguments: &Value) -> Result<Action, PayloadError> {
+    const MAX_PATH_BYTES: usize = 4096;
+    let members = arguments.as_object().into_iter().flatten();
+    let edits: Vec<_> = members
+        .filter(|(key, _)| !key.to_ascii_lowercase().contains("content"))
+        .flat_map(|(_, value)| strings(value))
+        .filter(|text| (1..MAX_PATH_BYTES).contains(&text.len()) && !text.contains('\n'))
+        .map(|path| Edit::Change { path: path.to_owned(), replacements: Vec::new() })
+        .collect();
+    if edits.is_empty() { Err(PayloadError::Lacks("path")) } else { Ok(Action::Write { edits }) }
+}
+
 /// `mcp__server__tool`. A server's name may itself hold `__`, so one that the payload gives is trusted over splitting.
 pub(super) fn mcp(name: &str, server: Option<&str>) -> Option<Action> {
     let name = name.strip_prefix("mcp__")?;

@@ -7,6 +7,9 @@ use crate::config::Asset;
 
 /// More globs than this come from a pattern that nobody meant to be spelt out.
 const MAX_GLOBS: usize = 1024;
+/// The keys through which an agent limits its tools.
+pub const TOOL_KEYS: [&str; 2] = ["tools", "disallowedTools"];
+const USUAL_TOOLS: &str = "Bash Edit Glob Grep LS Read WebFetch WebSearch Write";
 
 /// Lines of YAML, one for each key, since some harnesses read no more of YAML than that.
 #[derive(Debug, Clone, Default)]
@@ -90,6 +93,18 @@ pub fn list(value: &Value) -> Vec<String> {
             .collect(),
         _ => Vec::new(),
     }
+}
+
+/// The tools that an agent may use, if it limits them. Other harnesses can only list what is
+/// allowed, so `disallowedTools` is taken off its `tools`, or else off the usual ones.
+pub fn tools(agent: &Asset) -> Option<Vec<String>> {
+    let [allowed, disallowed] = TOOL_KEYS.map(|key| agent.frontmatter.get(key).map(list));
+    let Some(disallowed) = disallowed.filter(|tools| !tools.is_empty()) else { return allowed };
+    let whole =
+        |tool: &str| tool.split('(').next().unwrap_or_default().replace("MultiEdit", "Edit");
+    let mut tools = allowed.unwrap_or_else(|| USUAL_TOOLS.split(' ').map(str::to_owned).collect());
+    tools.retain(|tool| !disallowed.iter().any(|other| whole(other) == whole(tool)));
+    Some(tools)
 }
 
 /// A command's `argument-hint`. Unquoted, `[file]` is a list to YAML.

@@ -17,6 +17,8 @@ use crate::profile::{Profile, ProfileAsset, ProfileError};
 pub const SHARED_SKILLS: &str = ".agents/skills";
 /// Keeps the model from starting a command or skill by itself.
 const MANUAL_ONLY: &str = "disable-model-invocation";
+/// The Agent Skills format's limit. Copilot does not load a skill that is over it.
+const MAX_DESCRIPTION: usize = 1024;
 
 pub trait Renderer: Described {
     /// Whether it would give the model the standards in the file at `path`.
@@ -212,11 +214,27 @@ impl Rendered {
                 File { bytes: file.bytes.clone(), executable: file.executable },
             );
         }
-        self.markdown(
-            skill_path(folder, skill),
-            Frontmatter::named(skill).with_rest(skill, &["name", "description"]),
-            &skill.body,
-        )
+        let frontmatter = self
+            .skill_header(skill, &skill.description())
+            .with_rest(skill, &["name", "description"]);
+        self.markdown(skill_path(folder, skill), frontmatter, &skill.body)
+    }
+
+    fn skill_header(&mut self, skill: &Asset, description: &str) -> Frontmatter {
+        // As JavaScript counts a string's length.
+        let mut length = 0;
+        let fits = |c: &char| {
+            length += c.len_utf16();
+            length <= MAX_DESCRIPTION
+        };
+        let kept: String = description.chars().take_while(fits).collect();
+        if kept.len() < description.len() {
+            self.notes.push(format!(
+                "skill {}: its description is cut to {MAX_DESCRIPTION} characters",
+                skill.name
+            ));
+        }
+        Frontmatter::default().with("name", prefixed(skill)).with("description", kept.trim_end())
     }
 
     /// For a harness without command files. A real skill of the same name wins.
@@ -244,8 +262,7 @@ impl Rendered {
                 "{}. Use it when the developer asks for the /{name} command.",
                 command.description().trim_end_matches('.')
             );
-            let mut frontmatter =
-                Frontmatter::default().with("name", name).with("description", description);
+            let mut frontmatter = self.skill_header(command, &description);
             if let Some(value) = command.frontmatter.get(MANUAL_ONLY) {
                 frontmatter = frontmatter.with(MANUAL_ONLY, value.clone());
             }
@@ -303,7 +320,7 @@ impl Rendered {
         names: &[(&str, &'static str)],
     ) -> Option<Vec<&'static str>> {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
-        for tool in frontmatter::list(agent.frontmatter.get("tools")?) {
+        for tool in frontmatter::tools(agent)? {
             // `Bash(git diff:*)` is left out too: the whole shell would be more than it grants.
             match names.iter().find(|(name, _)| *name == tool) {
                 Some((_, own)) if known.contains(own) => {}

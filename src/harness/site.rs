@@ -76,6 +76,20 @@ impl<'a> Site<'a> {
         })
     }
 
+    /// Whether a copy of the file at `path` would show it to more readers: it links to something
+    /// that is not in the working tree, or is closed to users who can enter the repo.
+    pub fn is_private(&self, path: &str) -> bool {
+        let Ok(real) = self.root.join(path).canonicalize() else { return false };
+        #[cfg(unix)]
+        if let (Ok(root), Ok(file)) = (self.root.metadata(), real.metadata()) {
+            use std::os::unix::fs::MetadataExt;
+            if root.mode() & 0o001 != 0 && file.mode() & 0o004 == 0 {
+                return true;
+            }
+        }
+        !real.starts_with(self.root) || real.starts_with(self.root.join(".git"))
+    }
+
     pub fn link_target(&self, path: &str) -> Option<PathBuf> {
         self.seen.links.about(self.root.join(path), |full| full.read_link().ok())
     }

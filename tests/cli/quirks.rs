@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::codecs::{cursor, is_denied, send, shell_call, start_session};
+use crate::codecs::{cursor, is_denied, send, shell_call, start_session, tool_call};
 use crate::support::Laptop;
 
 fn with_standard(text: &str) -> Laptop {
@@ -209,12 +209,88 @@ fn claude_codes_entry_stands_back_in_cursor_only_for_an_entry_that_is_there() {
 }
 
 #[test]
-fn a_cursor_write_with_an_unknown_key_for_its_path_is_not_refused() {
-    let laptop = Laptop::with_config("", &[]);
-    let write = |input: Value| {
-        let call = json!({"tool_name": "Write", "tool_input": input});
-        is_denied(&send(&laptop, "cursor", cursor(&laptop, "preToolUse", call)))
-    };
-    assert!(!write(json!({"destination": "a.txt", "content": "x"})));
-    assert!(write(Value::Null));
+fn a_file_tool_with_undocumented_arguments_meets_the_rules_on_paths() {
+    let laptop = Laptop::with_config("permissions: {deny: ['Edit(./locked.txt)']}", &[]);
+    for (harness, tool, key) in [
+        ("cursor", "Write", "destination"),
+        ("cursor", "EditNotebook", "target_notebook"),
+        ("antigravity", "write_file", "TargetFile"),
+        ("antigravity", "write_file", "destination"),
+        ("antigravity", "sed_file", "TargetFile"),
+        ("antigravity", "delete_file", "AbsolutePath"),
+    ] {
+        let denies =
+            |input| is_denied(&send(&laptop, harness, tool_call(&laptop, harness, tool, input)));
+        let at = |path: &str| denies(json!({key: laptop.path(path), "content": "locked.txt"}));
+        let paths = ["a.txt", "locked.txt", "~/.tempa/source.json"];
+        assert_eq!(paths.map(at), [false, true, true], "{harness} {tool} {key}");
+        assert!(denies(Value::Null));
+    }
+}
+
+#[test]
+fn an_agents_md_that_leads_out_of_the_repo_or_is_private_is_not_copied() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let set_mode = |path, mode| std::fs::set_permissions(path, PermissionsExt::from_mode(mode));
+    for (target, mode, is_copied) in [
+        ("notes.md", 0o644, true),
+        ("notes.md", 0o600, false),
+        ("~/notes.md", 0o644, false),
+        (".git/notes.md", 0o644, false),
+    ] {
+        let laptop = with_standard("Rule A");
+        laptop.write(target, "Private");
+        set_mode(laptop.path(target), mode).unwrap();
+        set_mode(laptop.repo.clone(), 0o755).unwrap();
+        symlink(laptop.path(target), laptop.path("AGENTS.md")).unwrap();
+        sync(&laptop, "codex");
+        assert_eq!(laptop.path("AGENTS.override.md").exists(), is_copied, "{target} {mode:o}");
+        assert_eq!(start_session(&laptop, "codex").stdout.contains("Rule A"), !is_copied);
+    }
+}
+
+#[test]
+fn an_agents_disallowed_tools_are_withheld_wherever_tools_can_be_listed() {
+    let files = [
+        ("agents/a.md", "---\ndisallowedTools: Write, Edit, NotebookEdit, Bash\n---\nRead."),
+        ("agents/b.md", "---\ntools: Read, Bash\ndisallowedTools: [Bash]\n---\nRead."),
+    ];
+    for (harness, path, kept, withheld) in [
+        ("gemini-cli", ".gemini/agents/tempa-*.md", "read_file", ["replace", "run_shell"]),
+        ("antigravity", ".agents/agents/tempa-*.md", "view_file", ["replace", "run_command"]),
+        ("copilot", ".github/agents/tempa-*.agent.md", "\"Read\"", ["Edit", "Bash"]),
+        ("cursor", ".cursor/agents/tempa-*.md", "readonly: true", ["Edit", "Bash"]),
+    ] {
+        let laptop = Laptop::with_config("agents: {add: [a, b]}", &files);
+        laptop.tempa(&["clean"]).success();
+        sync(&laptop, harness);
+        for agent in ["a", "b"].map(|name| laptop.read(&path.replace('*', name))) {
+            assert!(agent.contains(kept), "{agent}");
+            assert!(!withheld.iter().any(|tool| agent.contains(tool)), "{agent}");
+        }
+    }
+}
+
+#[test]
+fn a_skills_description_is_cut_to_what_copilot_loads() {
+    let text = |length| format!("---\ndescription: {}\n---\nGo.", "é".repeat(length));
+    let (skill, command) = (text(1100), text(1000));
+    let laptop = Laptop::with_config(
+        "skills: {add: [a]}, commands: {add: [b]}",
+        &[("skills/a/SKILL.md", &skill), ("commands/b.md", &command)],
+    );
+    assert!(sync(&laptop, "copilot").contains("skill a: its description is cut"));
+    for name in ["a", "b"] {
+        let skill = laptop.read(&format!(".github/skills/tempa-{name}/SKILL.md"));
+        let description = skill.lines().find_map(|line| line.strip_prefix("description: "));
+        assert_eq!(description.unwrap().chars().count(), 1024, "{skill}");
+    }
+}
+
+#[test]
+fn a_standard_with_only_apply_to_keeps_its_scope_in_claude_code() {
+    let laptop = with_standard("---\napplyTo: '**/*.ts,*.js'\n---\nRule A");
+    sync(&laptop, "claude-code");
+    assert!(laptop.read(".claude/rules/tempa-a.md").contains(r#"paths: ["**/*.ts","*.js"]"#));
 }

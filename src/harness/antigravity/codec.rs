@@ -4,13 +4,17 @@ use serde_json::{Value, json};
 
 use super::{ABOUT, Antigravity};
 use crate::config::Decision;
-use crate::decide::Action;
+use crate::decide::{Action, Edit};
 use crate::harness::codec::{self, Session, Tool, argument, optional};
 use crate::harness::{Answer, Codec, Event, EventKind, Payload, PayloadError, Reply};
 use crate::machine::Machine;
 
 const HARMLESS_TOOLS: &str =
     "ask_question define_subagent find_by_name invoke_subagent list_dir search_web";
+/// Seen in the program's output, with no documentation of their arguments.
+const UNDOCUMENTED_WRITERS: [&str; 6] =
+    ["create_file", "edit_file", "edit_notebook", "notebook_edit", "sed_file", "write_file"];
+const PATH_KEYS: [&str; 4] = ["TargetFile", "AbsolutePath", "Path", "DirectoryPath"];
 
 impl Codec for Antigravity {
     /// Its payloads do not name their event, so one that the entry does not name either goes by its fields.
@@ -106,6 +110,14 @@ fn action(tool: &str, input: &Value) -> Result<Action, PayloadError> {
             "ReplacementChunks",
             ["TargetContent", "ReplacementContent"],
         ),
+        _ if UNDOCUMENTED_WRITERS.contains(&tool) => match optional(input, &PATH_KEYS) {
+            Some(path) => codec::create(path.to_owned(), optional(input, &["CodeContent"])),
+            None => codec::change_somewhere(input)?,
+        },
+        "delete_file" | "delete_directory" => match optional(input, &PATH_KEYS) {
+            Some(path) => Action::Write { edits: vec![Edit::Delete { path: path.to_owned() }] },
+            None => codec::change_somewhere(input)?,
+        },
         "read_url_content" => Action::fetch(argument(input, &["Url"])?),
         "call_mcp_tool" => {
             // A plugin's server is named `<plugin>_<server>`.

@@ -1,8 +1,8 @@
-//! Claude Code's layout in a repo. Config folders use its formats, so nothing needs translating.
+//! Claude Code's layout in a repo. Config folders use its formats, so little needs translating.
 
 use super::ClaudeCode;
 use crate::files::Entry;
-use crate::harness::frontmatter::Frontmatter;
+use crate::harness::frontmatter::{Frontmatter, globs};
 use crate::harness::render::prefixed;
 use crate::harness::site::Site;
 use crate::harness::{Content, RenderError, Rendered, Renderer};
@@ -19,12 +19,13 @@ impl Renderer for ClaudeCode {
         let mut rendered = Rendered::default();
         for standard in content.standards() {
             let path = format!(".claude/rules/{}.md", prefixed(standard));
-            rendered.standard(
-                standard,
-                path,
-                Frontmatter::default().with_rest(standard, &[]),
-                &standard.body,
-            )?;
+            let mut frontmatter = Frontmatter::default().with_rest(standard, &[]);
+            // It does not read Copilot's `applyTo`.
+            let globs = globs(standard);
+            if !standard.frontmatter.contains_key("paths") && !globs.is_empty() {
+                frontmatter = frontmatter.with("paths", globs);
+            }
+            rendered.standard(standard, path, frontmatter, &standard.body)?;
         }
         for skill in &content.skills {
             rendered.skill(".claude/skills", skill)?;

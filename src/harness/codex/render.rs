@@ -53,6 +53,13 @@ fn instructions(
     site: &Site<'_>,
 ) -> Result<(), RenderError> {
     let theirs = site.foreign(SHARED_FILE);
+    // Without a copy of it, the override would hide that file from Codex.
+    if theirs.is_some() && site.is_private(SHARED_FILE) {
+        rendered.notes.push(format!(
+            "{SHARED_FILE} is private or leads out of the repo, so it is not copied; each session start hands the standards over"
+        ));
+        return Ok(());
+    }
     let lead = theirs
         .as_deref()
         .map(str::trim_end)

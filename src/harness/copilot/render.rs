@@ -40,8 +40,8 @@ impl Renderer for Copilot {
         rendered.skills_and_commands(".github/skills", content, site)?;
         for agent in &content.agents {
             // It knows Claude Code's names for tools, but not for models.
-            rendered.note_dropped("agent", agent, &["tools"]);
-            let tools = agent.frontmatter.get("tools").map(frontmatter::list);
+            rendered.note_dropped("agent", agent, &frontmatter::TOOL_KEYS);
+            let tools = frontmatter::tools(agent);
             let frontmatter =
                 tools.into_iter().fold(Frontmatter::named(agent), |frontmatter, tools| {
                     frontmatter.with("tools", tools)

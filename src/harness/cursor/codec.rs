@@ -11,8 +11,8 @@ use crate::machine::Machine;
 
 const HARMLESS_TOOLS: &str =
     "AskQuestion Glob List LS ReadLints SemanticSearch Task TodoWrite WebSearch";
-/// Its documentation does not say which of these a file tool uses.
-const PATH_KEYS: [&str; 4] = ["file_path", "path", "target_file", "filePath"];
+/// Published payloads have the first; its documentation names none.
+const PATH_KEYS: [&str; 5] = ["file_path", "path", "target_file", "filePath", "target_notebook"];
 const MCP_EVENT: &str = "beforeMCPExecution";
 /// How the general events mark an MCP tool's name.
 const MCP_PREFIX: &str = "MCP:";
@@ -34,7 +34,7 @@ impl Codec for Cursor {
         }
         // A user's hook runs in Cursor's own folder, which is no workspace.
         payload.process_dir = Some(machine.home.clone());
-        let root = payload.get("workspace_roots")[0].as_str().or(payload.text("cwd"));
+        let root = payload.get("workspace_roots")[0].as_str().or(payload.text("cwd")).map(native);
         let id = payload.text("conversation_id").or(payload.text("session_id"));
         let mut session = Session::new(&payload, id, root)?;
         session.may_resume = payload.text("status") == Some("completed")
@@ -55,7 +55,7 @@ impl Codec for Cursor {
             let dir = optional(&input, &["working_directory", "cwd"])
                 .filter(|dir| name == "Shell" && !dir.is_empty())
                 .or(payload.text("cwd"))
-                .map(str::to_owned);
+                .map(|dir| native(dir).to_owned());
             // Only some events carry a call's id, so a call is known by its turn and what it does.
             let call_id = payload.text("generation_id").map(|turn| CallId {
                 key: turn.to_owned(),
@@ -95,6 +95,18 @@ impl Codec for Cursor {
     }
 }
 
+fn native(folder: &str) -> &str {
+    if cfg!(windows) { from_drive(folder) } else { folder }
+}
+
+/// Cursor writes a Windows folder as a URI's path, `/c:/src`, which Windows does not find.
+fn from_drive(folder: &str) -> &str {
+    match folder.as_bytes() {
+        [b'/', drive, b':', ..] if drive.is_ascii_alphabetic() => &folder[1..],
+        _ => folder,
+    }
+}
+
 /// The event to leave this report to, if Tempa is called for that one too.
 fn better_report(kind: EventKind, payload: &Payload) -> Option<&'static str> {
     let is_nameless_mcp = || {
@@ -130,16 +142,25 @@ fn action(tool: &str, input: &Value) -> Result<Action, PayloadError> {
         "Shell" => codec::native_shell(argument(input, &["command"])?),
         "Read" => codec::read(path()?),
         "Grep" => Action::search(optional(input, &PATH_KEYS), optional(input, &["glob"])),
-        // Or a key that is not known here would block every edit.
-        "Write" if input.is_object() && path().is_err() => Action::Other { read_only: false },
+        "Write" | "EditNotebook" if path().is_err() => codec::change_somewhere(input)?,
         "Write" if let Some(content) = optional(input, &["content", "contents"]) => {
             codec::create(path()?, Some(content))
         }
-        "Write" | "Edit" | "StrReplace" => {
+        "Write" | "Edit" | "EditNotebook" | "StrReplace" => {
             codec::change(path()?, input, "edits", ["old_string", "new_string"])
         }
         "Delete" => Action::Write { edits: vec![Edit::Delete { path: path()? }] },
         "WebFetch" | "Fetch" => Action::fetch(argument(input, &["url"])?),
         _ => codec::mcp(tool, None).unwrap_or_else(|| codec::other(tool, HARMLESS_TOOLS)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_slash_before_a_drive_is_dropped() {
+        let folders = ["/c:/src", "/C:/", r"C:\src", "/src", "//host/share", "/é:"];
+        let expected = ["c:/src", "C:/", r"C:\src", "/src", "//host/share", "/é:"];
+        assert_eq!(folders.map(super::from_drive), expected);
+    }
 }

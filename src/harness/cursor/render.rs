@@ -69,10 +69,8 @@ impl Renderer for Cursor {
                 tool.starts_with("mcp__")
                     || WRITING_TOOLS.contains(&tool.split('(').next().unwrap_or_default())
             };
-            let is_read_only = agent
-                .frontmatter
-                .get("tools")
-                .is_some_and(|tools| !frontmatter::list(tools).iter().any(may_write));
+            let is_read_only =
+                frontmatter::tools(agent).is_some_and(|tools| !tools.iter().any(may_write));
             rendered.markdown(
                 format!(".cursor/agents/{}.md", prefixed(agent)),
                 Frontmatter::named(agent).with("readonly", is_read_only),

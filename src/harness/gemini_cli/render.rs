@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{GeminiCli, imports, policies};
 use crate::disk;
 use crate::files::Entry;
-use crate::harness::frontmatter::Frontmatter;
+use crate::harness::frontmatter::{Frontmatter, TOOL_KEYS};
 use crate::harness::render::{SHARED_SKILLS, document, prefixed, skill_path};
 use crate::harness::setup::path_text;
 use crate::harness::site::Site;
@@ -66,7 +66,7 @@ impl Renderer for GeminiCli {
         }
         for agent in &content.agents {
             // One unknown key would make Gemini reject the whole file.
-            rendered.note_dropped("agent", agent, &["tools"]);
+            rendered.note_dropped("agent", agent, &TOOL_KEYS);
             let frontmatter = Frontmatter::default()
                 .with("name", prefixed(agent).to_lowercase().replace('.', "-"))
                 .with("description", agent.description());
