@@ -13,6 +13,7 @@ use crate::files::{Entry, Outcome, Plan, Wanted, parse_toml};
 use crate::harness::ENTRY_MARK;
 use crate::lockdown::{Content, Deployment, DeploymentError, OWN_PART, Placed};
 use crate::managed::stores::Layer;
+use crate::profile::PublicKey;
 use crate::system::System;
 use crate::version::Version;
 
@@ -58,6 +59,15 @@ impl Record {
     pub fn names_endpoint(&self) -> bool {
         self.files.iter().any(|file| {
             matches!(&file.content, Content::Merged(settings) if settings["endpoint"].is_string())
+        })
+    }
+
+    pub fn pins(&self, key: &PublicKey) -> bool {
+        self.files.iter().any(|file| match &file.content {
+            Content::Merged(settings) => settings["signing_keys"]
+                .as_array()
+                .is_some_and(|keys| keys.contains(&key.to_string().into())),
+            _ => false,
         })
     }
 

@@ -8,6 +8,7 @@ use super::{InstallError, known_part, ownership, paths, plan, users};
 use crate::files::Outcome;
 use crate::harness::{self, Check, Enforced, Harness};
 use crate::machine::Machine;
+use crate::managed::Managed;
 
 /// From the best to the worst. An MDM matches on these words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -73,7 +74,10 @@ fn examine(
     });
     let overruled = || match harness::by_id(part) {
         Some(harness) => enforced(machine, harness).faults.pop().map(|fault| fault.detail),
-        None => machine.managed.as_ref().err().map(ToString::to_string),
+        None => match &machine.managed {
+            Ok(managed) => unpinned_key(managed.as_ref()?, &record),
+            Err(error) => Some(error.to_string()),
+        },
     };
     let has_user_files = paths(&record.for_user("")?).next().is_some();
     let drift = changed
@@ -87,4 +91,17 @@ fn examine(
         }
         None => (State::Ok, "in place, unchanged, and only an administrator can write it".into()),
     })
+}
+
+/// Whoever holds a further key can sign any rules. A control plane that the company names itself,
+/// beside a pack that has only a bundle, needs keys of its own.
+fn unpinned_key(managed: &Managed, record: &Record) -> Option<String> {
+    if managed.endpoint.is_some() && !record.names_endpoint() {
+        return None;
+    }
+    let key = managed.signing_keys.iter().find(|key| !record.pins(key))?;
+    Some(format!(
+        "the pack does not pin the key {key}, so take it out of `signing_keys` in {}",
+        managed.origins.join(" and ")
+    ))
 }

@@ -72,10 +72,21 @@ fn homes() -> impl Iterator<Item = PathBuf> {
     let mut homes: Vec<_> = entries
         .filter(|entry| cfg!(unix) && is_home(&entry.file_name().to_string_lossy()))
         .map(|entry| entry.path())
-        .filter(|home| home.is_dir())
+        // One that an earlier merge wrote into must still be kept current, and be cleaned.
+        .filter(|home| is_a_users_folder(home) || home.join(".tempa/lockdown").is_dir())
         .collect();
     homes.sort();
     homes.into_iter()
+}
+
+/// Root's folders there are backups, mounts, or homes that are not handed over yet.
+fn is_a_users_folder(path: &Path) -> bool {
+    let Ok(found) = path.metadata() else { return false };
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&found) == 0 {
+        return false;
+    }
+    found.is_dir()
 }
 
 /// Returns what went wrong, if anything did.

@@ -311,3 +311,33 @@ fn install_refuses_a_company_value_that_conflicts_and_a_file_that_is_broken() {
         }
     });
 }
+
+#[test]
+fn a_folder_of_roots_is_no_home() {
+    on_a_throwaway_system(|system| {
+        add_users(system);
+        fs::create_dir("/home/backups").unwrap();
+        let pack = Pack::installed(system);
+        assert_detects(&pack, 0, "installing");
+        assert_eq!(fs::read_dir("/home/backups").unwrap().count(), 0);
+        assert!(Path::new("/home/new/.gemini").exists());
+    });
+}
+
+#[test]
+fn a_signing_key_that_the_pack_does_not_pin_is_drift() {
+    const CONFIG: &str = "/etc/tempa/config.json";
+    on_a_throwaway_system(|system| {
+        let pack = Pack::installed(system);
+        let key = tempa::profile::SigningKey::generate().unwrap().public().to_string();
+        let text = read(CONFIG).replace('[', &format!("[\"{key}\","));
+        system.write(CONFIG, &text, 0o644);
+        assert_detects(&pack, 1, "adding a key");
+        let run = pack.script("install.sh");
+        assert!(run.code == 1 && run.stderr.contains(&key), "{run}");
+
+        let with_plane = text.replace('{', r#"{"endpoint": "https://tempa.example.com","#);
+        system.write(CONFIG, with_plane, 0o644);
+        pack.script("detect.sh").success();
+    });
+}
