@@ -113,11 +113,13 @@ fn stable_binary(machine: &Machine, dry_run: bool) -> Result<PathBuf, ClientErro
     let folder = running.parent().unwrap_or(&running);
     let is_cargo_output = folder.join(".fingerprint").is_dir();
     // A package manager's link stays when the versioned folder behind it goes.
-    let on_path = machine
+    let homebrew = running.ancestors().find(|folder| folder.ends_with("Cellar"));
+    let link = machine
         .on_path("tempa")
         .into_iter()
+        .chain(homebrew.map(|cellar| cellar.with_file_name("bin").join("tempa")))
         .find(|link| link.canonicalize().is_ok_and(|target| target == running));
-    match on_path {
+    match link {
         Some(link) if !is_cargo_output => Ok(link),
         _ if is_cargo_output
             || running.starts_with(&machine.temp)

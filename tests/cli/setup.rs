@@ -199,3 +199,17 @@ fn plugins_hold_the_hooks_of_setup_and_go_only_into_a_folder_of_their_own() {
     );
     assert!(!laptop.path("new").exists() && !laptop.path("README.md").exists());
 }
+
+#[test]
+fn entries_name_homebrews_link_even_when_that_is_not_on_the_path() {
+    let laptop = Laptop::new();
+    let [binary, link] = ["~/brew/Cellar/tempa/1/bin/tempa", "~/brew/bin/tempa"].map(|path| {
+        std::fs::create_dir_all(laptop.path(path).parent().unwrap()).unwrap();
+        laptop.path(path)
+    });
+    std::fs::hard_link(crate::support::TEMPA, &binary).unwrap();
+    std::os::unix::fs::symlink(binary, &link).unwrap();
+    laptop.write("~/.claude/settings.json", "{}");
+    laptop.run(&mut laptop.command(&link, &["setup", "--yes"])).success();
+    assert!(laptop.read("~/.claude/settings.json").contains(link.to_str().unwrap()));
+}
