@@ -162,3 +162,15 @@ fn a_damaged_record_is_mended_by_making_the_call_again() {
     approve(&laptop, &call());
     assert!(!is_denied(&call()));
 }
+
+#[test]
+fn antigravity_holds_an_ask_when_it_would_approve_its_own_prompt() {
+    let laptop = Laptop::with_config(crate::USES_POLICY, &[crate::POLICY]);
+    let call = json!({"conversationId": "s", "workspacePaths": [laptop.repo], "toolCall": {"name": "run_command", "args": {"CommandLine": "risky"}}});
+    let answer = || laptop.hook_event("antigravity", "PreToolUse", &call).json();
+    assert_eq!(answer()["decision"], "force_ask");
+    let settings = r#"{"toolPermission": "always-proceed"}"#;
+    laptop.write("~/.gemini/antigravity-cli/settings.json", settings);
+    assert_eq!(answer()["decision"], "deny");
+    assert!(answer()["reason"].as_str().unwrap().contains("tempa approve"));
+}

@@ -158,12 +158,3 @@ fn its_advice_for_a_file_that_was_left_alone_depends_on_whether_git_tracks_it() 
     assert!(report.contains("`git rm --cached`") && !report.contains("Fix: move"), "{report}");
 }
 
-#[test]
-fn it_warns_when_antigravity_approves_every_prompt() {
-    let laptop = healthy();
-    let warns = || with_status(&laptop, "warn").contains(&"antigravity/Asking".to_owned());
-    assert!(!warns());
-    let settings = r#"{"toolPermission": "always-proceed"}"#;
-    laptop.write("~/.gemini/antigravity-cli/settings.json", settings);
-    assert!(warns());
-}

@@ -85,13 +85,12 @@ impl Pending<'_> {
 
     /// Whether it asks, and neither the hook nor the harness's own rules can put the question.
     fn needs_approval(&self, verdict: &Verdict) -> bool {
-        let is_prompted = || match &self.tool.call.action {
-            Action::Shell { command, .. } => {
-                self.tool.may_prompt && self.file.session.prompts_for(command)
-            }
+        let is_asked = || match &self.tool.call.action {
+            _ if self.harness.about().can_ask => true,
+            Action::Shell { command, .. } => self.file.session.prompts_for(command),
             _ => false,
         };
-        verdict.decision() == Decision::Ask && !self.harness.about().can_ask && !is_prompted()
+        verdict.decision() == Decision::Ask && !(self.tool.may_prompt && is_asked())
     }
 
     /// The answer, and the id under which the call waits for `tempa approve` if it does.

@@ -32,16 +32,12 @@ impl Lockdown for Antigravity {
         }
     }
 
-    /// Program Files goes by its short name, which the install script checks.
+    /// The install script checks that a short name exists.
     fn managed_program(&self, binary: &str) -> Result<String, &'static str> {
         if binary.starts_with('/') && crate::quote::sh(binary) != binary {
             return Err("its hooks cannot name a path with spaces, quotes or shell characters");
         }
-        let program = match binary.strip_prefix(r"C:\Program Files\") {
-            Some(rest) => format!(r"C:\PROGRA~1\{rest}"),
-            None => binary.to_owned(),
-        };
-        self.refuses_path(&program).map_or(Ok(program), Err)
+        self.refuses_path(binary).map_or_else(|| Ok(super::setup::without_space(binary)), Err)
     }
 
     /// Each top-level key is a group, which may be switched off.

@@ -36,7 +36,7 @@ impl Renderer for Antigravity {
         rendered.skills_and_commands(SHARED_SKILLS, content, site)?;
         for agent in &content.agents {
             // An unknown tool's name can hang a subagent.
-            rendered.note_dropped("agent", agent, &["tools"]);
+            rendered.note_dropped("agent", agent, &crate::harness::frontmatter::TOOL_KEYS);
             let frontmatter =
                 Frontmatter::named(agent).with("subagent", true).with("mainAgent", false);
             let frontmatter = rendered

@@ -30,6 +30,11 @@ impl Antigravity {
     }
 }
 
+/// Program Files goes by its short name.
+pub(super) fn without_space(binary: &str) -> String {
+    binary.replacen(r"C:\Program Files\", r"C:\PROGRA~1\", 1).replacen("C:/Program Files/", "C:/PROGRA~1/", 1)
+}
+
 impl Setup for Antigravity {
     fn config_dir(&self, machine: &Machine) -> PathBuf {
         Self::home(machine).join("config")
@@ -63,12 +68,13 @@ impl Setup for Antigravity {
 
     /// Only the two tool events take matcher groups.
     fn hook_entry(&self, event: &HookEvent, binary: &str) -> Value {
-        let handler = json!({"type": "command", "command": entries::command_line(&ABOUT, event, binary), "timeout": event.kind.timeout().as_secs()});
+        let handler = json!({"type": "command", "command": entries::command_line(&ABOUT, event, &without_space(binary)), "timeout": event.kind.timeout().as_secs()});
         if event.matcher.is_some() { entries::grouped(event, handler) } else { handler }
     }
 
     fn refuses_path(&self, binary: &str) -> Option<&'static str> {
-        (!binary.starts_with('/') && crate::quote::powershell_program(binary) != binary)
+        let binary = without_space(binary);
+        (!binary.starts_with('/') && crate::quote::powershell_program(&binary) != binary)
             .then_some("on Windows its hooks cannot name a path that needs quotes")
     }
 
@@ -104,16 +110,6 @@ impl Setup for Antigravity {
 
     fn lockdown_gap(&self) -> Option<&'static str> {
         Some("Antigravity's hooks are in a file that the developer owns")
-    }
-
-    fn diagnose(&self, machine: &Machine, _: &Path, _: &Enforced) -> Vec<Check> {
-        Vec::from_iter(Self::always_proceeds(machine).then(|| {
-            Check::warn(
-                "Asking",
-                "its CLI is set to `always-proceed`, which is reported to answer Tempa's asks with yes",
-                format!("remove `toolPermission` from {}", Self::cli_settings(machine).display()),
-            )
-        }))
     }
 
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
