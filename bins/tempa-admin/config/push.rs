@@ -102,8 +102,7 @@ pub fn print(pushed: &Pushed, as_json: bool) {
             Widen it with `tempa-admin config rollout set PERCENT`, or withdraw it with `rollout abort`."
         ),
         PushOutcome::Withdrawn { version, live_version } => say!(
-            "Version {version} of {tenant} is withdrawn, and every device gets version {live_version}.\n\
-            While its changes are in Git, the next push brings them back."
+            "Version {version} of {tenant} is withdrawn, and every device gets version {live_version}."
         ),
         PushOutcome::Draft { id, needs_owner, review_url } => {
             let why = if *needs_owner {

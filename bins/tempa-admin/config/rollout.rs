@@ -49,6 +49,9 @@ impl Command {
                         .ask(TokenKind::Config, |http| http.post("/v1/config/rollout/abort"))?,
                     request.json,
                 );
+                warn!(
+                    "Revert its changes in Git, and push that. Until then a push needs `--rollout`."
+                );
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -73,11 +73,12 @@ use tempa::api::Code;
 
 use crate::refusal::{Refusal, Result};
 
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("migrations/0001.sql"),
     include_str!("migrations/0002.sql"),
     include_str!("migrations/0003.sql"),
     include_str!("migrations/0004.sql"),
+    include_str!("migrations/0005.sql"),
 ];
 /// The few words that the two databases spell differently: as written here, for SQLite, for PostgreSQL.
 const DIALECT: [[&str; 3]; 4] = [

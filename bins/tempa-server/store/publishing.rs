@@ -91,6 +91,13 @@ impl Change {
 
         let needs_owner = self.changes_groups(&config.facts).await?;
         let is_draft = push.draft || needs_owner;
+        if let Some(aborted) =
+            self.aborted_version().await?.filter(|_| !is_draft && percent.is_none())
+        {
+            return Err(conflict(format!(
+                "version {aborted} was withdrawn, and this push may still hold its changes; first push the files of version {version} again, or say with `--rollout PERCENT` who gets these"
+            )));
+        }
         let draft =
             self.add_draft(config, title, commit.as_ref(), (version, percent), is_draft).await?;
         if is_draft {
@@ -110,10 +117,13 @@ impl Change {
     ) -> Result<PushOutcome> {
         let (live_version, now) = (tenant.version as u64, tenant.rollout as u8);
         match (tenant.candidate(), percent.filter(|percent| *percent > now && has_a_say)) {
-            (Some(_), _) if same == tenant.version && has_a_say => self.abort_rollout(None).await,
+            (Some(_), _) if same == tenant.version && has_a_say => self.withdraw(None).await,
             (Some(_), Some(wider)) => self.set_rollout(wider, None).await,
             (Some(candidate), None) if same != tenant.version => {
                 Ok(PushOutcome::Staged { version: candidate.version, percent: now, live_version })
+            }
+            (None, _) if has_a_say => {
+                self.forget_abort().await.map(|()| PushOutcome::Unchanged { version: live_version })
             }
             _ => Ok(PushOutcome::Unchanged { version: live_version }),
         }
@@ -213,6 +223,7 @@ impl Change {
             return Err(conflict(format!("{why}; push the config again")));
         }
         self.note_commit(draft.commit()?.as_ref()).await?;
+        self.forget_abort().await?;
         let text = "UPDATE configs SET version = 1 + (SELECT COALESCE(max(version), 0) FROM configs WHERE tenant = $2)
             WHERE id = $1 RETURNING version";
         let numbered =

@@ -68,7 +68,29 @@ impl Change {
         self.put_in_force(&tenant, &candidate, percent).await
     }
 
+    /// Its changes are still in Git, so the next push is held back until they are dealt with.
     pub async fn abort_rollout(&mut self, version: Option<u64>) -> Result<PushOutcome> {
+        let text =
+            "INSERT INTO aborted_rollouts SELECT id, candidate_version FROM tenants WHERE id = $1
+            ON CONFLICT DO NOTHING";
+        sql!(text, &self.tenant).execute(&mut *self.tx).await?;
+        self.withdraw(version).await
+    }
+
+    pub(super) async fn aborted_version(&mut self) -> Result<Option<i64>> {
+        let found =
+            select!((i64,), "SELECT version FROM aborted_rollouts WHERE tenant = $1", &self.tenant);
+        Ok(found.fetch_optional(&mut *self.tx).await?.map(|(version,)| version))
+    }
+
+    pub(super) async fn forget_abort(&mut self) -> Result<()> {
+        sql!("DELETE FROM aborted_rollouts WHERE tenant = $1", &self.tenant)
+            .execute(&mut *self.tx)
+            .await?;
+        Ok(())
+    }
+
+    pub(super) async fn withdraw(&mut self, version: Option<u64>) -> Result<PushOutcome> {
         let (tenant, candidate) = self.candidate(version).await?;
         self.assign(&tenant, None, 0).await?;
         let details = json!({"version": candidate.version, "percent": tenant.rollout});

@@ -117,6 +117,24 @@ fn what_was_meant_for_another_candidate_changes_nothing() {
 }
 
 #[test]
+fn an_aborted_change_does_not_return_with_the_next_push() {
+    for (name, query, history) in [
+        ("one", "", "3 live, 2 withdrawn 10, 1 past"),
+        ("mended", "rollout=100", "4 live, 3 past, 2 withdrawn 10, 1 past"),
+    ] {
+        let staging = Staging::new();
+        staging.plane.order("/v1/config/rollout/abort", &staging.token).success();
+        staging.push("one", "draft=true").success();
+        for unreverted in ["two", "two and more"] {
+            assert_says(&staging.push(unreverted, ""), 409, "version 2 was withdrawn");
+        }
+        staging.push(name, query).success();
+        staging.push("next", "").success();
+        assert_eq!(staging.history(), history);
+    }
+}
+
+#[test]
 fn groups_need_an_owner_and_give_no_role_until_every_device_has_them() {
     let staging = Staging::new();
     let draft = staging.push("three\ngroups: [{id: security, role: auditor}]", "rollout=20").json();

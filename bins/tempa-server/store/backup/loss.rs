@@ -40,7 +40,8 @@ const NAMED: &[[&str; 3]] = &[
 ];
 
 /// These are kept, last for hours, or only follow one of the above.
-const UNREPORTED: [&str; 10] = [
+const UNREPORTED: [&str; 11] = [
+    "aborted_rollouts",
     "audit",
     "chains",
     "code_attempts",
