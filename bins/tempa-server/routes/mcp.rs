@@ -3,7 +3,6 @@
 use axum::extract::State;
 use axum::{Extension, Json};
 use tempa::api::mcp::{McpAccess, McpRequest, McpSession};
-use tempa::config::McpServer;
 
 use crate::app::App;
 use crate::http::{Caller, Need, Route};
@@ -34,26 +33,26 @@ async fn session(
     let (tenant, repo) = (caller.scope(), input::repo(request.repo.as_deref())?);
     let bundle = app.profiles.of(&app.db, caller.assigned()?).await?;
     let servers = bundle.profile(repo.as_ref()).and_then(|profile| profile.mcp_servers());
-    let is_member = match caller.person() {
-        Some(email) => !app.db.roles(tenant, email).await?.is_empty(),
-        None => false,
+    let member = match caller.person() {
+        Some(email) if !app.db.roles(tenant, email).await?.is_empty() => Some(email),
+        _ => None,
     };
-    let stored = app.db.mcp_credentials(tenant).await?;
-    let access = |(name, server): (String, McpServer)| {
-        let found = stored.iter().find(|stored| stored.is_for(&server));
-        let credential = found.filter(|_| is_member).and_then(|found| {
-            let opened = found.open(&app.secret, tenant);
-            if opened.is_none() {
-                tracing::error!(
+    let (stored, mut given) = (app.db.mcp_credentials(tenant).await?, Vec::new());
+    for (name, server) in servers.map_err(Refusal::internal)? {
+        let (found, mut credential) = (stored.iter().find(|stored| stored.is_for(&server)), None);
+        if let Some((found, email)) = found.zip(member) {
+            credential = found.open(&app.secret, tenant);
+            match credential {
+                Some(_) => app.db.note_mcp_fetch(tenant, caller.id(), email, found).await?,
+                None => tracing::error!(
                     tenant,
                     url = found.url,
                     "an MCP credential is damaged: set it again"
-                );
+                ),
             }
-            opened
-        });
-        McpAccess { name, url: server.url, credential, withheld: found.is_some() && !is_member }
-    };
-    let servers = servers.map_err(Refusal::internal)?.into_iter().map(access).collect();
-    Ok(Json(McpSession { servers, renew_in: RENEW_SECONDS }))
+        }
+        let withheld = found.is_some() && member.is_none();
+        given.push(McpAccess { name, url: server.url, credential, withheld });
+    }
+    Ok(Json(McpSession { servers: given, renew_in: RENEW_SECONDS }))
 }

@@ -8,7 +8,7 @@ use tempa::config::McpServer;
 
 use super::{Change, Db, now};
 use crate::refusal::{Refusal, Result};
-use crate::secret::Secret;
+use crate::secret::{Secret, hash};
 
 pub const USUAL_HEADER: &str = "Authorization";
 pub const MAX_VALUE_BYTES: usize = 8192;
@@ -60,6 +60,30 @@ impl Db {
     pub async fn mcp_credentials(&self, tenant: &str) -> Result<Vec<Stored>> {
         let text = "SELECT url, header, sealed, set_by, set_at FROM mcp_credentials WHERE tenant = $1 ORDER BY url";
         Ok(select!(Stored, text, tenant).fetch_all(&self.reads).await?)
+    }
+
+    /// Once for each person, device and value, since a running proxy asks every few minutes.
+    pub async fn note_mcp_fetch(
+        &self,
+        tenant: &str,
+        device: &str,
+        email: &str,
+        stored: &Stored,
+    ) -> Result<()> {
+        let credential = hash(&stored.sealed);
+        let text =
+            "SELECT device FROM mcp_fetches WHERE device = $1 AND email = $2 AND credential = $3";
+        if sql!(text, device, email, &credential).fetch_optional(&self.reads).await?.is_some() {
+            return Ok(());
+        }
+        let mut change = self.change(tenant, email).await?;
+        let text = "INSERT INTO mcp_fetches VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        if sql!(text, device, email, &credential).execute(&mut *change.tx).await?.rows_affected()
+            > 0
+        {
+            change.record("mcp_credential.fetch", &stored.url, json!({"device": device})).await?;
+        }
+        change.commit().await
     }
 }
 

@@ -74,7 +74,24 @@ fn an_owner_sets_a_credential_that_only_members_devices_of_that_tenant_get() {
     let deeds = plane.audit("acme").into_iter().filter(|deed| deed.contains("mcp_"));
     assert_eq!(
         Vec::from_iter(deeds).join(", ").replace("mcp_credential.", ""),
-        format!("{OWNER} set, host set, {OWNER} remove, host remove")
+        format!("{OWNER} set, host set, {OWNER} fetch, {OWNER} fetch, {OWNER} remove, host remove")
+    );
+}
+
+#[test]
+fn the_audit_log_shows_each_device_that_got_a_value_once() {
+    let (plane, device) = plane();
+    let second = plane.login(&plane.sign_in(OWNER), "acme");
+    for (value, devices) in
+        [("hush-hush-1", &[&device, &second, &device][..]), ("hush-hush-2", &[&second])]
+    {
+        plane.set_mcp_credential(URL, value).success();
+        devices.iter().for_each(|device| drop(session(&plane, device, None)));
+    }
+    let row = |device: &Tokens| format!("{OWNER}|{URL}|{}", json!({"device": device.device_id}));
+    assert_eq!(
+        plane.sql("SELECT actor, target, details FROM audit WHERE action = 'mcp_credential.fetch' ORDER BY seq"),
+        [&device, &second, &second].map(row)
     );
 }
 
@@ -119,6 +136,7 @@ fn a_restore_brings_lost_credentials_back_but_none_that_was_replaced_or_removed(
     plane.set_mcp_credential(URL, "hush-hush-1").success();
     plane.set_mcp_credential(OTHER_URL, "hush-hush-2").success();
     plane.host("backup old").success();
+    values(&plane, &device);
     plane.sql("DELETE FROM mcp_credentials");
     plane.host("restore old --yes").success();
     assert_eq!(values(&plane, &device), json!(["Bearer hush-hush-1", "Bearer hush-hush-2"]));

@@ -17,7 +17,7 @@ fn a_database_of_the_first_schema_opens_with_all_that_it_held() {
     let (state, history) = (ci.plane.state_of("acme"), ci.history());
     ci.plane.kill();
     ci.plane.sql(
-        "DROP TABLE aborted_rollouts; DROP TABLE mcp_credentials;
+        "DROP TABLE aborted_rollouts; DROP TABLE mcp_fetches; DROP TABLE mcp_credentials;
         DROP TABLE usage; DROP TABLE usage_totals; DROP TABLE work_spans; DROP TABLE work_items;
         DROP TABLE device_harnesses; DROP TABLE events; DROP TABLE hits; DROP TABLE counts; DROP TABLE rule_devices;
         ALTER TABLE tenants DROP COLUMN candidate; ALTER TABLE tenants DROP COLUMN candidate_version;

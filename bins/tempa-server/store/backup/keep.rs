@@ -179,7 +179,7 @@ const TENANTS: &[Step] = &[
 const MCP_CREDENTIALS: &[Step] = &[
     (
         "changes of MCP credentials",
-        "DELETE FROM mcp_credentials WHERE (tenant, url) IN (SELECT tenant, target FROM later WHERE action LIKE 'mcp_credential.%')",
+        "DELETE FROM mcp_credentials WHERE (tenant, url) IN (SELECT tenant, target FROM later WHERE action IN ('mcp_credential.set', 'mcp_credential.remove'))",
     ),
     (
         "newer MCP credentials",

@@ -40,7 +40,7 @@ const NAMED: &[[&str; 3]] = &[
 ];
 
 /// These are kept, last for hours, or only follow one of the above.
-const UNREPORTED: [&str; 11] = [
+const UNREPORTED: [&str; 12] = [
     "aborted_rollouts",
     "audit",
     "chains",
@@ -48,6 +48,7 @@ const UNREPORTED: [&str; 11] = [
     "device_codes",
     "endorsements",
     "group_roles",
+    "mcp_fetches",
     "newest_commits",
     "partners",
     "sessions",
