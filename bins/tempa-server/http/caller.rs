@@ -12,6 +12,7 @@ use crate::console::Right;
 use crate::device_token::{ACCESS, TELEMETRY};
 use crate::refusal::{Refusal, Result};
 use crate::store::devices::Device;
+use crate::store::people::{GROUP_DAYS, Grant};
 use crate::store::rollouts::Assigned;
 use crate::store::tenants::Tenant;
 use crate::store::{Change, INSTALLATION, tokens};
@@ -144,12 +145,17 @@ impl Caller {
             Self::Reporter(..) => need == Need::Telemetry,
             Self::Device(..) if need == Need::Device => true,
             Self::Device(Device { email: None, .. }, _) => false,
-            Self::Device(Device { email: Some(email), .. }, tenant) => app
-                .db
-                .roles(&tenant.id, email)
-                .await?
-                .iter()
-                .any(|grant| roles.contains(&grant.role)),
+            Self::Device(Device { email: Some(email), .. }, tenant) => {
+                let will_do =
+                    |held: Vec<Grant>| held.iter().any(|grant| roles.contains(&grant.role));
+                let is_met = will_do(app.db.confirmed_roles(&tenant.id, email).await?);
+                if !is_met && will_do(app.db.roles(&tenant.id, email).await?) {
+                    return Err(Refusal::forbidden(format!(
+                        "your role comes from a group, and your last sign-in was over {GROUP_DAYS} days ago; run `tempa login`"
+                    )));
+                }
+                is_met
+            }
         };
         if is_met { Ok(()) } else { Err(Refusal::forbidden(format!("this needs {}", need.who()))) }
     }

@@ -34,7 +34,7 @@ async fn session(
     let bundle = app.profiles.of(&app.db, caller.assigned()?).await?;
     let servers = bundle.profile(repo.as_ref()).and_then(|profile| profile.mcp_servers());
     let member = match caller.person() {
-        Some(email) if !app.db.roles(tenant, email).await?.is_empty() => Some(email),
+        Some(email) if !app.db.confirmed_roles(tenant, email).await?.is_empty() => Some(email),
         _ => None,
     };
     let (stored, mut given) = (app.db.mcp_credentials(tenant).await?, Vec::new());

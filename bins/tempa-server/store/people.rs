@@ -11,6 +11,8 @@ use crate::input;
 use crate::refusal::{Refusal, Result};
 
 pub const INVITATION_DAYS: i64 = 7;
+/// For how long after a sign-in a device may act on the groups that it showed.
+pub const GROUP_DAYS: i64 = 30;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Grant {
@@ -74,6 +76,15 @@ impl Db {
         grants(select!(GrantRow, text, tenant, email).fetch_all(&self.reads).await?)
     }
 
+    /// What a device may act on. A leaver never signs in again, so what groups gave has to lapse by itself.
+    pub async fn confirmed_roles(&self, tenant: &str, email: &str) -> Result<Vec<Grant>> {
+        let text = "SELECT email, role, node FROM members WHERE tenant = $1 AND email = $2
+            UNION SELECT email, role, node FROM grants WHERE tenant = $1 AND email = $2
+            AND NOT EXISTS (SELECT 1 FROM people WHERE people.email = $2 AND signed_in_at < $3)";
+        let found = select!(GrantRow, text, tenant, email, now() - GROUP_DAYS * DAY);
+        grants(found.fetch_all(&self.reads).await?)
+    }
+
     pub async fn members(&self, tenant: &str) -> Result<Vec<Member>> {
         let text = "SELECT email, role, node, CAST('' AS TEXT) AS from_group FROM members WHERE tenant = $1
             UNION SELECT email, role, node, group_id FROM group_roles JOIN person_groups USING (group_id)
@@ -110,9 +121,9 @@ impl Db {
         groups: &[String],
     ) -> Result<()> {
         let mut tx = self.begin().await?;
-        let text = "INSERT INTO people VALUES ($1, $2, $3) ON CONFLICT (email) DO UPDATE
-            SET issuer = $2, subject = $3 WHERE people.issuer <> $2 OR people.subject = $3";
-        if sql!(text, email, issuer, subject).execute(&mut *tx).await?.rows_affected() == 0 {
+        let text = "INSERT INTO people VALUES ($1, $2, $3, $4) ON CONFLICT (email) DO UPDATE
+            SET issuer = $2, subject = $3, signed_in_at = $4 WHERE people.issuer <> $2 OR people.subject = $3";
+        if sql!(text, email, issuer, subject, now()).execute(&mut *tx).await?.rows_affected() == 0 {
             return Err(Refusal::forbidden(format!(
                 "{email} belongs to another account at the sign-in provider. If the account was made anew, the operator can run `tempa-server member unbind`."
             )));
@@ -188,7 +199,7 @@ impl Change {
                 .rows_affected();
         }
         if only.is_none() {
-            // A leaver never signs in again, so nothing else would end what their groups gave them.
+            // A leaver never signs in again, so their groups would keep them a member.
             let text = "DELETE FROM person_groups WHERE email = $2
                 AND group_id IN (SELECT group_id FROM group_roles WHERE tenant = $1)";
             removed +=

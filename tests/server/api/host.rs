@@ -75,7 +75,7 @@ fn lists_show_what_was_made_and_never_a_token() {
 fn unbinding_an_address_drops_its_account_groups_and_sessions() {
     let plane = Plane::new();
     let owner = plane.sign_in(OWNER);
-    plane.sql(&format!("INSERT INTO people VALUES ('{OWNER}', 'issuer', '1'); INSERT INTO person_groups VALUES ('{OWNER}', 'g')"));
+    plane.sql(&format!("INSERT INTO people VALUES ('{OWNER}', 'issuer', '1', 0); INSERT INTO person_groups VALUES ('{OWNER}', 'g')"));
     plane.run(&["member", "unbind", OWNER]).success();
     assert_eq!(
         plane.sql("SELECT count(*) FROM people; SELECT count(*) FROM person_groups"),

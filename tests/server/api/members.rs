@@ -137,6 +137,36 @@ fn someone_whose_role_comes_from_a_group_is_listed_and_can_be_removed() {
 }
 
 #[test]
+fn a_groups_role_lapses_on_a_device_without_a_sign_in_but_its_profiles_go_on() {
+    let (plane, email, url) = (Plane::new(), "lead@example.com", "https://db.example.com/mcp");
+    plane.push("acme", "mcp: {add: [db]}", &[("mcp/db.yaml", &format!("url: {url}"))]).success();
+    plane.set_mcp_credential(url, "hush-hush-1").success();
+    let recently = jiff::Timestamp::now().as_second() - 29 * 86400;
+    plane.sql(&format!(
+        "INSERT INTO group_roles VALUES ('acme', 'audit-team', 'auditor', '', 0);
+        INSERT INTO people VALUES ('{email}', 'issuer', '1', {recently});
+        INSERT INTO person_groups VALUES ('{email}', 'audit-team')"
+    ));
+    let login = plane.login(&plane.sign_in(email), "acme");
+    let token = &login.access_token;
+    let gets_credential = || {
+        let request = plane.post("/v1/mcp/session").bearer_auth(token).json(&json!({}));
+        send(request).success().text().contains("hush-hush-1")
+    };
+    plane.ask("/v1/devices", token).success();
+    assert!(gets_credential());
+
+    plane.sql("UPDATE people SET signed_in_at = signed_in_at - 2 * 86400");
+    assert_problem(&plane.ask("/v1/devices", token), "insufficient_scope", "over 30 days ago");
+    assert!(!gets_credential());
+    plane.ask("/v1/profile", token).success();
+    plane.refresh(&login.refresh_token).success();
+
+    plane.host("member add lead@example.com --tenant acme --role auditor").success();
+    plane.ask("/v1/devices", token).success();
+}
+
+#[test]
 fn signing_in_leads_nowhere_else_and_signing_out_ends_the_session() {
     let plane = Plane::new();
     let owner = plane.sign_in(OWNER);

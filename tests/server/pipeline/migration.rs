@@ -26,6 +26,7 @@ fn a_database_of_the_first_schema_opens_with_all_that_it_held() {
         ALTER TABLE devices DROP COLUMN config_version; ALTER TABLE devices DROP COLUMN cli_version;
         DROP TABLE packs; DROP TABLE partner_clients; DROP TABLE partners; DROP TABLE newest_commits;
         ALTER TABLE configs DROP COLUMN git_commit; ALTER TABLE configs DROP COLUMN base_version;
+        ALTER TABLE people DROP COLUMN signed_in_at;
         DELETE FROM migrations WHERE version > 1",
     );
     let tables = match ci.plane.database_url {

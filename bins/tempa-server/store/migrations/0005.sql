@@ -8,3 +8,6 @@ CREATE TABLE mcp_fetches (
     credential TEXT NOT NULL,
     PRIMARY KEY (device, email, credential)
 );
+
+-- When the provider last named their groups.
+ALTER TABLE people ADD COLUMN signed_in_at BIGINT NOT NULL DEFAULT 0;
