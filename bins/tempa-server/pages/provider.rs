@@ -66,6 +66,8 @@ pub struct Identity {
     pub subject: String,
     pub email: String,
     pub groups: Vec<String>,
+    /// The provider only says where to ask for them, as Entra ID does for someone in over 200.
+    pub groups_are_elsewhere: bool,
 }
 
 impl Provider {
@@ -164,9 +166,16 @@ impl Provider {
             )));
         }
         let groups = &claims[&self.settings.groups_claim];
+        let groups_are_elsewhere =
+            groups.is_null() && !claims["_claim_names"][&self.settings.groups_claim].is_null();
         let groups = groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice);
         let groups = groups.iter().filter_map(|group| input::line("a group", group.as_str()?).ok());
-        Ok(Identity { subject, email, groups: groups.map(str::to_owned).collect() })
+        Ok(Identity {
+            subject,
+            email,
+            groups: groups.map(str::to_owned).collect(),
+            groups_are_elsewhere,
+        })
     }
 }
 

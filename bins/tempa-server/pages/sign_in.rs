@@ -24,6 +24,8 @@ const CALLBACK: &str = "/sign-in/callback";
 /// A random value that ties the provider's answer to this browser, a dot, and where to go next.
 const ATTEMPT_COOKIE: &str = "tempa_sign_in";
 const ATTEMPT_SECONDS: i64 = 600;
+const GROUPS_ELSEWHERE: &str = "the provider left this account's groups out, as it does when there are too many, so they give no role; \
+    have it send only the groups that are assigned to this application";
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -110,8 +112,14 @@ async fn callback(
     app.db
         .note_sign_in(&identity.email, provider.issuer(), &identity.subject, &identity.groups)
         .await?;
-    enter(&app, &Person { email: identity.email, only_tenant: None }, &headers, &attempt_cookie)
-        .await
+    let person = Person { email: identity.email, only_tenant: None };
+    if identity.groups_are_elsewhere {
+        tracing::warn!(email = person.email, "{GROUPS_ELSEWHERE}");
+        if app.db.memberships(&person).await?.is_empty() {
+            return Err(Refusal::forbidden(GROUPS_ELSEWHERE));
+        }
+    }
+    enter(&app, &person, &headers, &attempt_cookie).await
 }
 
 async fn show_link(State(app): State<App>, Path(token): Path<String>) -> Result<Response> {

@@ -95,6 +95,20 @@ fn providers_may_differ_in_how_they_tell_and_sign() {
 }
 
 #[test]
+fn groups_that_the_provider_only_points_to_are_named_as_the_cause() {
+    let company = Company::new();
+    company.configure(&[ALL_CLAIMS, &["_claim_names", "_claim_sources"]].concat(), json!({}));
+    let source = json!({"src1": {"endpoint": company.server.url}});
+    for name in ["owner", "joiner"] {
+        company
+            .account(name, json!({"_claim_names": {"groups": "src1"}, "_claim_sources": source}));
+    }
+    company.sign_in("owner").1.shows("You are platform owner");
+    assert!(company.server.log().contains("groups out"), "{}", company.server.log());
+    company.sign_in("joiner").1.answers(403, "when there are too many");
+}
+
+#[test]
 fn people_join_through_a_verified_domain_or_an_invitation() {
     let company = Company::new();
     company.server.run(&["tenant", "add-domain", "acme", "example.com"]).success();
