@@ -63,7 +63,8 @@ impl<'a> Entry<'a> {
     /// `None` if it was never fetched.
     pub fn open(&self, state: Option<&State>) -> Result<Option<Bundle>, ClientError> {
         // Most profiles are signed with a key that managed config names itself, which needs no endorsements checked.
-        let found = match pins::managed(self.machine).map(|keys| Bundle::open(&self.path, keys)) {
+        let pinned = pins::undisputed(self.machine, &self.account.endpoint);
+        let found = match pinned.map(|keys| Bundle::open(&self.path, &keys)) {
             None | Some(Err(ProfileError::UnpinnedKey(_))) => {
                 Bundle::open(&self.path, &pins::trust(self.machine, &self.account.endpoint)?.keys)
             }

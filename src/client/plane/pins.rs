@@ -23,6 +23,17 @@ pub fn managed(machine: &Machine) -> Option<&[PublicKey]> {
     Some(&machine.binding_config().ok()??.signing_keys[..]).filter(|keys| !keys.is_empty())
 }
 
+/// Those of them that no endorsement claims to retire. `trust` finds out whether a claim is genuine.
+pub fn undisputed(machine: &Machine, endpoint: &Endpoint) -> Option<Vec<PublicKey>> {
+    let mut keys = managed(machine)?.to_vec();
+    let pins: Pins = super::load(machine, FILE).unwrap_or_default();
+    for known in pins.endpoints.get(endpoint.as_str()).iter().flat_map(|trust| &trust.endorsements)
+    {
+        keys.retain(|key| !known.retires.contains(key));
+    }
+    Some(keys)
+}
+
 /// The user can write the file, so under managed config only the signed endorsements in it count.
 pub fn trust(machine: &Machine, endpoint: &Endpoint) -> Result<Trust, ClientError> {
     let stored =

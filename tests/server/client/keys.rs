@@ -37,6 +37,28 @@ fn missed_rotations_are_followed_and_a_retired_key_is_refused() {
 }
 
 #[test]
+fn a_cached_profile_ends_with_its_key_even_if_managed_config_pins_that() {
+    let site = Site::new();
+    let (key, token) = (site.key(), site.token("acme", "enrol"));
+    let device =
+        Device::managed(json!({"endpoint": site.url, "signing_keys": [key], "enrol_token": token}));
+    let sync = |repo: &str| {
+        device.set_remote(&format!("https://example.com/acme/{repo}"));
+        device.tempa(&["sync"]).success();
+    };
+    sync("web");
+    site.as_admin("operator", &["keys", "rotate"]);
+    site.as_admin("operator", &["keys", "retire", &key]);
+    sync("api");
+
+    device.set_remote("https://example.com/acme/web");
+    let profile = device.status()["profile"].to_string();
+    assert!(profile.contains(&format!("{key}, which this machine does not trust")), "{profile}");
+    device.assert_guarded();
+    assert_eq!(device.status()["profile"]["tenant"], "acme");
+}
+
+#[test]
 fn a_server_with_other_keys_is_trusted_only_through_a_login_and_never_against_managed_pins() {
     let mut site = Site::new();
     let (device, old_key) = (site.enrolled(), site.key());
