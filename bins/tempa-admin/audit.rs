@@ -70,6 +70,19 @@ impl Export {
                 "give `--out` and `--checkpoint` a file each",
             ));
         }
+        let has_rows = |out: &&PathBuf| {
+            out.metadata().is_ok_and(|found| found.len() > self.format.heading().len() as u64)
+        };
+        if let Some(out) = self.out.as_ref().filter(|_| self.since > 0).filter(has_rows) {
+            return Err(Failure::usage(
+                format!(
+                    "{} would lose its rows, since only those after {} would replace them",
+                    out.display(),
+                    self.since
+                ),
+                "name a new file, or delete that one first",
+            ));
+        }
         let machine = machine()?;
         let is_operator = machine.token(TokenKind::Audit).is_none()
             && machine.token(TokenKind::Operator).is_some();
@@ -163,6 +176,9 @@ pub struct Verify {
     /// It must hold the chain from its first row
     #[arg(long)]
     strict: bool,
+    /// It must start right after this row; it may be empty if the newest checkpoint is of that row
+    #[arg(long, value_name = "SEQ", conflicts_with = "strict")]
+    since: Option<u64>,
     /// The hash that its last row must have
     #[arg(long, value_name = "HASH", value_parser = hash)]
     head: Option<String>,
@@ -197,25 +213,43 @@ impl Verify {
             checkpoints.iter().map(|checkpoint| checkpoint.key.to_string()).collect();
         let verified = audit::verify(
             file,
-            Expected { strict: self.strict, head: self.head.clone(), checkpoints },
+            Expected {
+                strict: self.strict,
+                since: self.since,
+                head: self.head.clone(),
+                checkpoints,
+            },
         );
         if let Err(Broken::Io(error)) = verified {
             return Err(error).at("read", &self.file).map_err(unreadable);
         }
         match &verified {
-            Ok(verified) if self.json => {
-                output::json(&json!({"intact": true, "chain": verified, "signed_with": signers}))
-            }
+            Ok(verified) if self.json => output::json(
+                &json!({"intact": true, "chain": verified, "signed_with": signers, "signer_checked": !self.key.is_empty()}),
+            ),
             Err(broken) if self.json => {
                 output::json(&json!({"intact": false, "problem": broken.to_string()}))
             }
             Ok(Verified { tenant, first, last, head, checkpoint }) => {
-                let vouched = checkpoint
-                    .map(|seq| format!(" A checkpoint vouches for all up to row {seq}."))
-                    .unwrap_or_default();
-                say!("Rows {first} to {last} of {tenant} are intact.{vouched}\nHead: {head}");
+                let vouched = match checkpoint {
+                    Some(seq) if self.key.is_empty() => {
+                        format!(" They agree with the checkpoints up to row {seq}.")
+                    }
+                    Some(seq) => format!(" A checkpoint vouches for all up to row {seq}."),
+                    None => String::new(),
+                };
+                match first > last {
+                    true => say!(
+                        "It holds no rows, and the log of {tenant} ends at row {last}.\nHead: {head}"
+                    ),
+                    false => say!(
+                        "Rows {first} to {last} of {tenant} are intact.{vouched}\nHead: {head}"
+                    ),
+                }
                 for key in signers.iter().filter(|_| self.key.is_empty()) {
-                    say!("Signed with {key}. To insist on the server's own key, give `--key`.");
+                    warn!(
+                        "warning: the signer {key} was not checked. Unless you kept the checkpoints yourself, name the server's key with `--key`."
+                    );
                 }
             }
             Err(broken) => {

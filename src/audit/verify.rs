@@ -34,14 +34,36 @@ pub enum Broken {
 pub struct Expected {
     /// The chain must be there from its first row.
     pub strict: bool,
+    /// The row that it must follow.
+    pub since: Option<u64>,
     pub head: Option<String>,
     /// Genuine ones.
     pub checkpoints: Vec<Checkpoint>,
 }
 
+impl Expected {
+    /// An empty export looks like one that was emptied, unless a checkpoint says that the log has not grown.
+    fn nothing_new(&self) -> Result<Verified, Broken> {
+        let newest = self.checkpoints.last().filter(|newest| {
+            Some(newest.seq) == self.since
+                && self.head.as_ref().is_none_or(|head| *head == newest.head)
+        });
+        let Checkpoint { tenant, seq, head, .. } =
+            newest.cloned().ok_or_else(|| Broken::Whole("it holds no rows".into()))?;
+        Ok(Verified {
+            tenant,
+            first: seq.saturating_add(1),
+            last: seq,
+            head,
+            checkpoint: Some(seq),
+        })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Verified {
     pub tenant: String,
+    /// Above `last` if there are no rows.
     pub first: u64,
     pub last: u64,
     pub head: String,
@@ -109,6 +131,9 @@ impl<'a> Chain<'a> {
             None if self.expected.strict && link.seq != 1 => {
                 Some("is the first, so the chain's start is missing".into())
             }
+            None => self.expected.since.filter(|since| *since != link.seq - 1).map(|since| {
+                format!("is the first, but the export should start after row {since}")
+            }),
             _ => None,
         };
         fault.map_or(Ok(()), |fault| Err(Broken::Row { seq: link.seq, fault }))?;
@@ -145,7 +170,7 @@ impl<'a> Chain<'a> {
 
     pub fn finish(self) -> Result<Verified, Broken> {
         let whole = |message: String| Err(Broken::Whole(message));
-        let Some(last) = self.last else { return whole("it holds no rows".into()) };
+        let Some(last) = self.last else { return self.expected.nothing_new() };
         let (head, Expected { checkpoints, .. }) =
             (String::from_utf8_lossy(&last.hash).into_owned(), self.expected);
         if self.expected.head.as_ref().is_some_and(|expected| *expected != head) {

@@ -74,7 +74,9 @@ fn an_export_holds_each_change_of_its_tenant_alone_and_verifies_offline_after_a_
         ),
         "{run}"
     );
-    assert!(verify(&["log.csv"]).success().stdout.contains(&format!("Signed with {old}")));
+    let unchecked = verify(&["log.csv"]).says(0, &format!("the signer {old} was not checked"));
+    assert!(!unchecked.stdout.contains("vouches"), "{unchecked}");
+    assert_eq!(verify(&["log.csv", "--json"]).json()["signer_checked"], false);
     for (flags, cause) in [
         (&["log.jsonl"][..], "it ends at row 7, but a checkpoint shows row 8"),
         (&["log.csv", "--key", new], "signed with another key"),
@@ -100,7 +102,8 @@ fn a_siem_polls_from_the_last_row_that_it_has() {
     assert_eq!((fresh.len(), &fresh[0]["prev"]), (1, &auditor.rows(&[])[2]["hash"]));
 
     auditor.laptop.write("log.jsonl", "from before");
-    let run = auditor.audit(&["export", "--since", "5", "--out", "log.jsonl"]);
+    auditor.audit(&["export", "--since", "3", "--out", "log.jsonl"]).says(2, "would lose its rows");
+    let run = auditor.audit(&["export", "--since", "5", "--out", "new.jsonl"]);
     assert!(run.code == 1 && run.stderr.contains("the log ends at row 4"), "{run}");
     assert_eq!(auditor.laptop.read("log.jsonl"), "from before");
     assert_eq!(auditor.laptop.git_status(), "?? log.jsonl\n");
@@ -108,6 +111,26 @@ fn a_siem_polls_from_the_last_row_that_it_has() {
         server.admin(&auditor.laptop, &server.token("acme", "config"), &["audit", "export"]).code,
         3
     );
+}
+
+#[test]
+fn a_poll_verifies_from_its_own_start_and_may_be_empty_only_if_nothing_is_new() {
+    let server = Server::new();
+    let auditor = Auditor::of(&server);
+    let audit = |command: &str| auditor.audit(&Vec::from_iter(command.split(' ')));
+    for format in ["jsonl", "csv"] {
+        audit(&format!("export --since 3 --format {format} --out empty --checkpoint kept"))
+            .success();
+        audit("verify empty --since 3 --checkpoint kept").says(0, "ends at row 3");
+    }
+    audit("verify empty --checkpoint kept").says(1, "it holds no rows");
+    audit("verify empty --since 3").says(1, "it holds no rows");
+
+    server.token("acme", "fleet");
+    audit("export --since 3 --out new --checkpoint kept").success();
+    audit("verify new --since 3 --checkpoint kept").says(0, "Rows 4 to 4");
+    audit("verify new --since 2").says(1, "should start after row 2");
+    audit("verify empty --since 3 --checkpoint kept").says(1, "it holds no rows");
 }
 
 #[test]
