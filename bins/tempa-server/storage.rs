@@ -1,8 +1,10 @@
 //! Where the server keeps its state: the database, and the secret that is kept apart from it.
 
 use std::io::Write;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use tempa::api::Code;
 use tempa::disk::{self, Access, AtPath};
 
@@ -48,6 +50,12 @@ impl Args {
             if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
                 let fix = "give a postgres:// address, or leave it out for SQLite";
                 return Err(Failure::usage("`--database-url` is not a PostgreSQL address", fix));
+            }
+            if may_go_in_the_clear(url) {
+                return Err(Failure::usage(
+                    "the database is on another host, and `--database-url` does not say how to secure the connection",
+                    "add `?sslmode=verify-full`, or `?sslmode=disable` on a network that only these two share",
+                ));
             }
             return Ok(Db::postgres(url).await?);
         }
@@ -127,6 +135,18 @@ impl Args {
     }
 }
 
+/// PostgreSQL's default checks no certificate, and drops TLS if the other side declines it.
+fn may_go_in_the_clear(url: &str) -> bool {
+    url.parse().is_ok_and(|options: PgConnectOptions| {
+        let host = options.get_host().trim_matches(['[', ']']);
+        let is_here = options.get_socket().is_some()
+            || host.starts_with('/')
+            || host.eq_ignore_ascii_case("localhost")
+            || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        !is_here && matches!(options.get_ssl_mode(), PgSslMode::Prefer | PgSslMode::Allow)
+    })
+}
+
 /// Whole or not at all, and of two servers that start at once both get the same.
 fn create(path: &Path, secret: &[u8]) -> Result<(), Failure> {
     let draft = disk::sibling(path, &std::process::id().to_string());
@@ -136,4 +156,29 @@ fn create(path: &Path, secret: &[u8]) -> Result<(), Failure> {
     let linked = std::fs::hard_link(&draft, path);
     disk::remove(&draft)?;
     Ok(if path.exists() { Ok(()) } else { linked.at("create", path) }?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_database_elsewhere_needs_a_choice_about_tls() {
+        for (place, expected) in [
+            ("db.example.com/tempa", true),
+            ("db.example.com/tempa?sslmode=allow", true),
+            ("db.example.com/tempa?sslmode=verify-full", false),
+            ("db/tempa?sslmode=disable", false),
+            ("localhost/tempa", false),
+            ("127.0.0.1:5433/tempa", false),
+            ("[::1]/tempa", false),
+            ("%2Frun%2Fpostgresql/tempa", false),
+        ] {
+            assert_eq!(
+                may_go_in_the_clear(&format!("postgres://me:word@{place}")),
+                expected,
+                "{place}"
+            );
+        }
+    }
 }
