@@ -19,6 +19,7 @@ const MAX_WAITING_BYTES: usize = 64 << 20;
 const OVERHEAD_BYTES: usize = 4096;
 const REQUESTS_AT_ONCE: usize = 16;
 const PAUSES: [u64; 4] = [1, 4, 15, 40];
+const LONGEST_PAUSE: u64 = 300;
 
 #[derive(clap::Args)]
 #[group(id = "forward")]
@@ -127,7 +128,9 @@ impl Collector {
                 .post(self.endpoint.join(path))
                 .headers(self.headers.clone())
                 .body(body.clone());
-            let (cause, may_pass) = match request.send().await.map(|answer| answer.status()) {
+            let answer = request.send().await;
+            let asked = answer.as_ref().ok().and_then(|answer| pause_asked_for(answer.headers()));
+            let (cause, may_pass) = match answer.map(|answer| answer.status()) {
                 Ok(status) if status.is_success() => return Ok(()),
                 Ok(status) => (
                     status.to_string(),
@@ -137,10 +140,38 @@ impl Collector {
                 Err(error) => (error.without_url().to_string(), true),
             };
             drop(turn);
-            tokio::time::sleep(Duration::from_secs(
-                pauses.next().filter(|_| may_pass).ok_or(cause)?,
-            ))
-            .await;
+            let pause = pauses.next().filter(|_| may_pass).ok_or(cause)?;
+            tokio::time::sleep(Duration::from_secs(pause.max(asked.unwrap_or(0)))).await;
+        }
+    }
+}
+
+/// `Retry-After` holds seconds or a date.
+fn pause_asked_for(headers: &HeaderMap) -> Option<u64> {
+    let text = headers.get(header::RETRY_AFTER)?.to_str().ok()?;
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
+        u64::try_from(date.as_second() - crate::store::now()).ok()
+    };
+    Some(text.parse().ok().or_else(until_date)?.min(LONGEST_PAUSE))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collector_sets_the_pause_within_a_limit() {
+        for (text, expected) in [
+            ("30", Some(30)),
+            ("86400", Some(LONGEST_PAUSE)),
+            ("Fri, 01 Jan 2100 00:00:00 GMT", Some(LONGEST_PAUSE)),
+            ("Sat, 01 Jan 2000 00:00:00 GMT", None),
+            ("soon", None),
+        ] {
+            let headers =
+                HeaderMap::from_iter([(header::RETRY_AFTER, HeaderValue::from_static(text))]);
+            assert_eq!(pause_asked_for(&headers), expected, "{text}");
         }
     }
 }

@@ -67,16 +67,9 @@ impl From<sqlx::Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let mut response = (self.status(), Json(&self.problem)).into_response();
-        let advice = match self.status() {
-            StatusCode::UNAUTHORIZED => {
-                Some((header::WWW_AUTHENTICATE, r#"Bearer error="invalid_token""#))
-            }
-            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "5")),
-            _ => None,
-        };
-        response
-            .headers_mut()
-            .extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        if self.status() == StatusCode::TOO_MANY_REQUESTS {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("5"));
+        }
         // For the log, and for pages, which show it their own way.
         response.extensions_mut().insert(self);
         response

@@ -65,7 +65,11 @@ fn protect(headers: &mut HeaderMap, is_page: bool) {
         (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
         (header::REFERRER_POLICY, "same-origin"),
     ];
-    let always = [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let always = [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::PRAGMA, "no-cache"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
     let fixed = |(name, value): (HeaderName, _)| (name, HeaderValue::from_static(value));
     headers.extend(for_pages.into_iter().filter(|_| is_page).chain(always).map(fixed));
 }
@@ -80,6 +84,7 @@ async fn around(
     let mut update = caller::Update::for_client(request.headers(), minimum);
     let otlp = (rules.need == Need::Telemetry)
         .then(|| Encoding::of(request.headers()).unwrap_or(Encoding::Json));
+    let has_credential = request.headers().contains_key(header::AUTHORIZATION);
     let work = async {
         let request = admit(&app, &rules, request, address, &mut update).await?;
         with_problem(next.run(request).await).await
@@ -94,10 +99,22 @@ async fn around(
         (Some(refusal), Some(encoding)) => response = encoding.refused(refusal, response),
         _ => {}
     }
-    response.headers_mut().extend(update.header());
+    let challenge = challenge(response.status(), has_credential).filter(|_| !rules.is_page());
+    response.headers_mut().extend(challenge.into_iter().chain(update.header()));
     protect(response.headers_mut(), rules.is_page());
     app.metrics.note(&rules, address, response.status(), started.elapsed(), refusal.as_ref());
     response
+}
+
+/// As RFC 6750 has it, which names no error to a caller who sent no token.
+fn challenge(status: StatusCode, has_credential: bool) -> Option<(HeaderName, HeaderValue)> {
+    let text = match status {
+        StatusCode::UNAUTHORIZED if has_credential => r#"Bearer error="invalid_token""#,
+        StatusCode::UNAUTHORIZED => r#"Bearer realm="tempa""#,
+        StatusCode::FORBIDDEN => r#"Bearer error="insufficient_scope""#,
+        _ => return None,
+    };
+    Some((header::WWW_AUTHENTICATE, HeaderValue::from_static(text)))
 }
 
 async fn admit(

@@ -23,7 +23,7 @@ pub fn document(routes: &[Route]) -> Value {
             "schemas": schemas.take_definitions(true),
             "securitySchemes": {
                 "token": {"type": "http", "scheme": "bearer"},
-                "session": {"type": "apiKey", "in": "cookie", "name": crate::pages::SESSION_COOKIE},
+                "session": {"type": "apiKey", "in": "cookie", "name": crate::pages::SESSION_COOKIE, "description": "Over HTTPS its name starts with `__Host-`"},
             },
         },
     })

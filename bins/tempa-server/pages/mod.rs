@@ -58,7 +58,7 @@ pub async fn admit(app: &App, request: Request, rules: &Rules) -> Result<Request
         return Err(Refusal::forbidden("this form was sent from another site"));
     }
     if rules.need != Need::Browser {
-        let token = cookie(&parts.headers, SESSION_COOKIE).unwrap_or_default();
+        let token = cookie(app, &parts.headers, SESSION_COOKIE).unwrap_or_default();
         let Some(person) = app.db.session(token).await? else {
             let here = parts.uri.path_and_query().filter(|_| !is_post);
             return Err(render::sign_in_first(here.map_or("/", |here| here.as_str())));
@@ -81,18 +81,25 @@ pub async fn admit(app: &App, request: Request, rules: &Rules) -> Result<Request
     Ok(Request::from_parts(parts, body))
 }
 
-fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+/// Over HTTPS, what goes before a cookie's name and after its attributes. With that prefix a browser
+/// lets no other host of the company's domain set it.
+fn protection(app: &App) -> (&'static str, &'static str) {
+    if app.endpoint.as_str().starts_with("https:") { ("__Host-", "; Secure") } else { ("", "") }
+}
+
+fn cookie<'a>(app: &App, headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let start = format!("{}{name}=", protection(app).0);
     let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-    lines
-        .flat_map(|line| line.split(';'))
-        .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
+    lines.flat_map(|line| line.split(';')).find_map(|pair| pair.trim().strip_prefix(&start))
 }
 
 /// `value` must be safe in a header. With no `seconds` left, the cookie is deleted.
 fn set_cookie(app: &App, name: &str, value: &str, seconds: i64) -> (HeaderName, String) {
-    let secure = if app.endpoint.as_str().starts_with("https:") { "; Secure" } else { "" };
+    let (prefix, secure) = protection(app);
     (
         header::SET_COOKIE,
-        format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"),
+        format!(
+            "{prefix}{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
+        ),
     )
 }

@@ -94,7 +94,7 @@ async fn callback(
     let provider =
         app.provider.as_ref().ok_or_else(|| Refusal::not_found("no sign-in provider is set"))?;
     let attempt_cookie = cookie_for(&answer.state);
-    let random = cookie(&headers, &attempt_cookie).and_then(|value| value.split('.').next());
+    let random = cookie(&app, &headers, &attempt_cookie).and_then(|value| value.split('.').next());
     let attempt = random
         .map(|random| Attempt::of(&app.secret, random, app.endpoint_for(&headers).join(CALLBACK)));
     let Some(attempt) = attempt.filter(|attempt| attempt.state == answer.state) else {
@@ -163,7 +163,7 @@ async fn enter(
     attempt_cookie: &str,
 ) -> Result<Response> {
     let remembered = || {
-        let (_, encoded) = cookie(headers, attempt_cookie)?.split_once('.')?;
+        let (_, encoded) = cookie(app, headers, attempt_cookie)?.split_once('.')?;
         String::from_utf8(BASE64URL_NOPAD.decode(encoded.as_bytes()).ok()?).ok()
     };
     // Browsers take `//host` and `/\host` for another site.
@@ -180,7 +180,7 @@ async fn enter(
 }
 
 async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response> {
-    app.db.end_session(cookie(&headers, SESSION_COOKIE).unwrap_or_default()).await?;
+    app.db.end_session(cookie(&app, &headers, SESSION_COOKIE).unwrap_or_default()).await?;
     let done =
         page("message", json!({"title": "Signed out", "message": "Your devices stay logged in."}))?;
     Ok(([set_cookie(&app, SESSION_COOKIE, "", 0)], done).into_response())

@@ -77,7 +77,10 @@ async fn token(
     Extension(Address(address)): Extension<Address>,
     Form(request): Form<TokenRequest>,
 ) -> Result<Json<Tokens>> {
-    let issued = match (request.grant_type.as_str(), &request.device_code, &request.refresh_token) {
+    // To OAuth a parameter without a value is one that was left out.
+    let [code, token] = [&request.device_code, &request.refresh_token]
+        .map(|given| given.as_ref().filter(|given| !given.is_empty()));
+    let issued = match (request.grant_type.as_str(), code, token) {
         (oauth::DEVICE_CODE_GRANT, Some(code), _) => {
             app.limits
                 .admit_stranger(address)
@@ -94,6 +97,7 @@ async fn token(
         (oauth::DEVICE_CODE_GRANT | oauth::REFRESH_GRANT, ..) => {
             return Err(Refusal::invalid("`device_code` or `refresh_token` is missing"));
         }
+        ("", ..) => return Err(Refusal::invalid("`grant_type` is missing")),
         _ => return Err(Refusal::new(Code::UnsupportedGrantType, "use the device flow")),
     };
     Ok(Json(device_token::issue(&app.secret, issued)))

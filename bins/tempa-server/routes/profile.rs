@@ -75,7 +75,7 @@ async fn profile(
     let etag = [(header::ETAG, format!("\"{}-{}{person}\"", tenant.id, tenant.sequence))];
     // A proxy that compresses marks the tag as weak.
     let held = headers.get(header::IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
-    if held.is_some_and(|tags| tags.contains(&etag[0].1)) {
+    if held.is_some_and(|tags| tags == "*" || tags.contains(&etag[0].1)) {
         return Ok((StatusCode::NOT_MODIFIED, etag).into_response());
     }
     if held.is_some() && !is_ahead {

@@ -16,6 +16,9 @@ use crate::client::ClientError;
 use crate::client::store::Lock;
 use crate::machine::Machine;
 
+/// In seconds between polls.
+const LONGEST_BACK_OFF: u64 = 16;
+
 /// Where a login is to be made.
 pub struct Target<'a> {
     machine: &'a Machine,
@@ -120,6 +123,10 @@ impl<'a> Target<'a> {
                 Err(error) => match error.code() {
                     _ if is_late => return Err(error.into()),
                     Some(Code::SlowDown) => interval += 5,
+                    // RFC 8628 has a client back off from a server that does not answer.
+                    None if matches!(error, ApiError::Unreachable { .. }) => {
+                        interval = (interval * 2).min(LONGEST_BACK_OFF).max(interval)
+                    }
                     Some(Code::AuthorizationPending | Code::TemporarilyUnavailable) | None => {}
                     Some(_) => return Err(error.into()),
                 },

@@ -12,5 +12,6 @@ mod members;
 mod operation;
 pub mod plane;
 mod profiles;
+mod protocols;
 mod refresh;
 mod replicas;
