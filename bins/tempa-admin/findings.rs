@@ -109,7 +109,7 @@ fn sarif(prefix: &str, findings: &[Finding]) -> serde_json::Value {
         findings.iter().map(|finding| finding.rule).collect();
     let rules: Vec<_> = rules.into_iter().map(|id| json!({"id": id})).collect();
     let driver = json!({"name": "Tempa", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
-    json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": Vec::from_iter(findings.iter().map(result))}]})
+    json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": Vec::from_iter(findings.iter().map(result))}]})
 }
 
 /// One line of text, with what stands between backticks as code. Nothing in it links, mentions or formats.

@@ -143,7 +143,8 @@ impl Args {
         let files = self.tls_cert.zip(self.tls_key);
         let tls = match &files {
             Some((chain, key)) => {
-                Some(RustlsConfig::from_pem_file(chain, key).await.map_err(|error| {
+                let config = async { RustlsConfig::from_pem(pem(chain)?, pem(key)?).await };
+                Some(config.await.map_err(|error| {
                     Failure::usage(
                         format!("the certificate or its key cannot be used: {error}"),
                         "name the PEM chain in `--tls-cert`, and its unencrypted PEM key in `--tls-key`",
@@ -284,7 +285,7 @@ async fn chores(app: App, tls: Option<(RustlsConfig, (PathBuf, PathBuf))>) {
             tracing::warn!(cause = refusal.cause, "expired rows were not deleted");
         }
         if let Some((config, (chain, key))) = &tls
-            && let Err(cause) = config.reload_from_pem_file(chain, key).await
+            && let Err(cause) = async { config.reload_from_pem(pem(chain)?, pem(key)?).await }.await
         {
             tracing::warn!(%cause, "the certificate was not read again");
         }
@@ -312,4 +313,8 @@ fn stop_signal() -> impl Future<Output = ()> {
         }
         let _ = tokio::signal::ctrl_c().await;
     }
+}
+
+fn pem(file: &std::path::Path) -> std::io::Result<Vec<u8>> {
+    Ok(encoding_rs::UTF_8.decode(&std::fs::read(file)?).0.into_owned().into())
 }

@@ -111,7 +111,7 @@ impl Args {
     /// Makes the secret and the first signing key, if this is the first start.
     pub async fn secret(&self, db: &Db) -> Result<Secret, Failure> {
         let path = self.secret_path()?;
-        let fix = "name the secret that it was set up with in `--secret-file`; every replica needs the same";
+        let fix = "name the secret that it was set up with in `--secret-file`; every replica needs the same bytes, so copy the file and do not save it anew";
         if self.secret_file.is_none() && !path.exists() {
             if !db.keys().await?.is_empty() {
                 return Err(Failure::new(

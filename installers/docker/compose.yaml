@@ -11,7 +11,7 @@ services:
     environment:
       TEMPA_PUBLIC_URL: ${TEMPA_PUBLIC_URL:?set it in .env, such as https://tempa.example.com}
       TEMPA_BEHIND_HTTPS_PROXY: "true"
-      TEMPA_DATABASE_URL: postgres://tempa@database/tempa
+      TEMPA_DATABASE_URL: postgres://tempa@database/tempa?sslmode=disable # It never leaves this host
       # Apart from the address, so that it needs no escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, such as from openssl rand -hex 24}
     ports:

@@ -157,4 +157,3 @@ fn its_advice_for_a_file_that_was_left_alone_depends_on_whether_git_tracks_it() 
     let report = laptop.tempa(&["doctor"]).stdout;
     assert!(report.contains("`git rm --cached`") && !report.contains("Fix: move"), "{report}");
 }
-

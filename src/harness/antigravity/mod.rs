@@ -37,7 +37,9 @@ static ABOUT: About = About {
         permissions: Degraded(
             "only shell prefixes, for the CLI, from the repo synced last; the hook applies all",
         ),
-        asking: Degraded("through `tempa approve` in always-proceed mode, which is reported to skip the prompt"),
+        asking: Degraded(
+            "through `tempa approve` in always-proceed mode, which is reported to skip the prompt",
+        ),
         guidance: Degraded("not delivered"),
         ..Capabilities::NATIVE
     },

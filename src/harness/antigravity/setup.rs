@@ -32,7 +32,11 @@ impl Antigravity {
 
 /// Program Files goes by its short name.
 pub(super) fn without_space(binary: &str) -> String {
-    binary.replacen(r"C:\Program Files\", r"C:\PROGRA~1\", 1).replacen("C:/Program Files/", "C:/PROGRA~1/", 1)
+    binary.replacen(r"C:\Program Files\", r"C:\PROGRA~1\", 1).replacen(
+        "C:/Program Files/",
+        "C:/PROGRA~1/",
+        1,
+    )
 }
 
 impl Setup for Antigravity {
