@@ -116,6 +116,12 @@ impl Setup for Antigravity {
         Some("Antigravity's hooks are in a file that the developer owns")
     }
 
+    /// The CLI, the App and the IDE are installed apart.
+    fn diagnose(&self, machine: &Machine, _: &Path, _: &Enforced) -> Vec<Check> {
+        let found = self.found(machine);
+        Vec::from_iter((!found.is_empty()).then(|| Check::ok("Surfaces", found.join(", "))))
+    }
+
     fn hook_files(&self, machine: &Machine) -> Vec<HookFile> {
         ["hooks.json", "plugins/tempa/hooks.json"]
             .map(|name| hook_file(self.config_dir(machine).join(name)))
