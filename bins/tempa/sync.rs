@@ -51,9 +51,9 @@ impl Args {
         }
         let Some(cause) = synced.stale else { return Ok(ExitCode::SUCCESS) };
         warn!("The last good profile from {} stays in force.", synced.source);
-        let code = Failure::from(cause).report();
-        // A config folder that has gone is no mistake in this command's usage.
-        Ok(if synced.source.plane().is_some() { code } else { ExitCode::FAILURE })
+        // Whatever the cause, scripts can tell this from having no profile to fall back on.
+        Failure::from(cause).report();
+        Ok(ExitCode::FAILURE)
     }
 }
 

@@ -61,7 +61,8 @@ fn a_windows_path_is_quoted_for_powershell_or_refused() {
             .starts_with("& 'C:/Program Files/O’’Brien''s/tempa.exe' hook")
     );
     assert!(line("codex", "C:/Tempa/tempa.exe").starts_with("C:/Tempa/tempa.exe hook"));
-    assert!(by_id("antigravity").unwrap().refuses_path("C:/Program Files/tempa.exe").is_some());
+    assert!(by_id("antigravity").unwrap().refuses_path("C:/My Tools/tempa.exe").is_some());
+    assert_eq!(by_id("antigravity").unwrap().refuses_path("C:/Program Files/tempa.exe"), None);
 }
 
 const KEYS: &str = "hook_event_name session_id cwd tool_name tool_input toolName toolArgs toolCall name args command file_path path paths edits \

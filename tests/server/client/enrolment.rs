@@ -68,7 +68,7 @@ fn a_revoked_device_asks_and_never_enrols_itself_again() {
     device.settle();
     assert_eq!(device.decisions(), ["deny", "ask", "pass"]);
     device.shell("make").says(0, "was revoked on");
-    device.tempa(&["sync"]).says(3, "was revoked on");
+    device.tempa(&["sync"]).says(1, "was revoked on");
     device.tempa(&["status"]).says(1, "was revoked on");
     assert!(device.doctor("Login").starts_with("fail: this device was revoked"));
     device.tempa(&["logout"]).says(0, "Logged out of acme");

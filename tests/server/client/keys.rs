@@ -69,7 +69,7 @@ fn a_server_with_other_keys_is_trusted_only_through_a_login_and_never_against_ma
     let token = site.token("acme", "enrol");
 
     let device = device.with("TEMPA_ENROL_TOKEN", &token);
-    device.tempa(&["sync"]).says(3, "stays in force");
+    device.tempa(&["sync"]).says(1, "stays in force");
     device.tempa(&["sync"]).says(1, "no pinned key has endorsed");
     assert_eq!(device.check("danger"), "deny");
     let managed = json!({"endpoint": site.url, "signing_keys": [old_key], "enrol_token": token});

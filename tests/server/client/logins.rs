@@ -107,7 +107,7 @@ fn a_process_that_is_killed_while_it_refreshes_blocks_no_one() {
 
     // The server refreshes, and its answer is lost.
     site.relay.spoil("/oauth/token", Fault::Edit(Vec::clear));
-    device.tempa(&["sync"]).says(3, "cannot reach");
+    device.tempa(&["sync"]).says(1, "cannot reach");
     site.relay.mend();
     device.tempa(&["sync"]).says(0, "Profile:");
 }
@@ -120,7 +120,7 @@ fn a_copied_login_ends_and_its_rules_hold() {
     let copy = device.read(CREDENTIALS);
     device.tempa(&["sync"]).success();
     device.write(CREDENTIALS, &copy);
-    device.tempa(&["sync"]).says(3, "used twice");
+    device.tempa(&["sync"]).says(1, "used twice");
     device.tempa(&["status", "--offline"]).says(1, "Run `tempa login`");
     device.start_session().says(0, "used twice");
     device.assert_guarded();
@@ -150,9 +150,9 @@ fn nothing_is_sent_off_the_endpoints_origin() {
     site.relay.mend();
     site.enrol(&device, "acme").success();
     site.relay.spoil("/", redirect);
-    device.tempa(&["sync"]).says(3, "it redirects");
+    device.tempa(&["sync"]).says(1, "it redirects");
     device.edit_login("expires_at", 0.into());
-    device.tempa(&["sync"]).says(3, "it redirects");
+    device.tempa(&["sync"]).says(1, "it redirects");
     assert_eq!(elsewhere.count(""), 0);
 }
 

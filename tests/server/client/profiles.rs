@@ -40,23 +40,23 @@ fn a_profile_that_is_not_whole_genuine_and_ours_is_refused() {
     let sent = |server, device, query| Fault::ok(profile_from(server, device, query));
     let of_stranger = stranger.enrolled();
     let gateway = Fault::Answer("502 Bad Gateway".into(), br#"{"error":"upstream"}"#.into());
-    for (fault, code, message) in [
-        (changed_at(in_header), 1, "profile is refused"),
-        (changed_at(good.len() - 1), 1, "profile is refused"),
-        (Fault::ok(&good[..good.len() - 60]), 1, "profile is refused"),
-        (Fault::ok(""), 1, "profile is refused"),
-        (Fault::ok("<html>Sign in to the guest network</html>"), 1, "profile is refused"),
-        (sent(&stranger, &of_stranger, ""), 1, "no pinned key has endorsed"),
-        (sent(&site, &of_beta, ""), 1, "it is for the tenant beta"),
-        (sent(&site, &device, "?repo=github.com/acme/other"), 1, "it is for another repo"),
-        (sent(&elsewhere, &device, ""), 1, &format!("it was issued by {}", elsewhere.url)),
-        (Fault::ok(older), 1, "older than one that this machine has had"),
-        (Fault::Edit(|answer| answer.truncate(answer.len() - 60)), 3, "cannot reach"),
-        (Fault::Endless, 3, "its answer is too large"),
-        (gateway, 3, "its status was 502"),
+    for (fault, message) in [
+        (changed_at(in_header), "profile is refused"),
+        (changed_at(good.len() - 1), "profile is refused"),
+        (Fault::ok(&good[..good.len() - 60]), "profile is refused"),
+        (Fault::ok(""), "profile is refused"),
+        (Fault::ok("<html>Sign in to the guest network</html>"), "profile is refused"),
+        (sent(&stranger, &of_stranger, ""), "no pinned key has endorsed"),
+        (sent(&site, &of_beta, ""), "it is for the tenant beta"),
+        (sent(&site, &device, "?repo=github.com/acme/other"), "it is for another repo"),
+        (sent(&elsewhere, &device, ""), &format!("it was issued by {}", elsewhere.url)),
+        (Fault::ok(older), "older than one that this machine has had"),
+        (Fault::Edit(|answer| answer.truncate(answer.len() - 60)), "cannot reach"),
+        (Fault::Endless, "its answer is too large"),
+        (gateway, "its status was 502"),
     ] {
         site.relay.spoil(PROFILE, fault);
-        device.tempa(&["sync"]).says(code, message).says(code, "stays in force");
+        device.tempa(&["sync"]).says(1, message).says(1, "stays in force");
         assert_eq!(device.snapshot("~/.tempa/cache/profiles"), kept, "{message}");
     }
     device.assert_guarded();

@@ -319,7 +319,7 @@ fn a_shells_variable_keeps_claude_codes_block_out_until_a_shell_is_without_it() 
     };
     // All that a session shows on a system without `/proc`.
     let in_session = [("CLAUDECODE", "1"), ("CLAUDE_CODE_ENABLE_TELEMETRY", "1")];
-    let has_block = || device.read(CLAUDE).to_lowercase().contains("otel");
+    let has_block = || ["OTEL_", "otelHeaders"].iter().any(|it| device.read(CLAUDE).contains(it));
     for (name, value) in [
         ("OTEL_EXPORTER_OTLP_ENDPOINT", "https://otel.test"),
         ("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "https://otel.test"),
