@@ -14,6 +14,18 @@ pub struct DiskError {
     pub source: io::Error,
 }
 
+pub trait RealPath {
+    /// Absolute and free of links. On Windows `canonicalize` would put `\\?\` before it, which
+    /// neither a shell nor a harness takes.
+    fn real(&self) -> io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real(&self) -> io::Result<PathBuf> {
+        dunce::canonicalize(self)
+    }
+}
+
 pub trait AtPath<T> {
     /// Says what was tried, and on which file.
     fn at(self, action: &'static str, path: &Path) -> Result<T, DiskError>;

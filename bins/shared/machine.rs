@@ -3,6 +3,7 @@
 use std::env;
 
 use jiff::Timestamp;
+use tempa::disk::RealPath;
 use tempa::machine::Machine;
 use tempa::managed::Managed;
 
@@ -13,7 +14,7 @@ pub const NO_HOME: &str = "the home folder is unknown";
 pub fn try_machine() -> Option<Machine> {
     let home = env::home_dir().filter(|home| home.is_absolute())?;
     // Repos are found by their real path, and must be told apart from home.
-    let home = home.canonicalize().unwrap_or(home);
+    let home = home.real().unwrap_or(home);
     let path_in = |variable| std::path::absolute(env::var_os(variable)?).ok();
     let (managed, moved) = match Managed::of_this_machine() {
         Ok(None) => {

@@ -13,7 +13,7 @@ use tempa::audit::{
 };
 use tempa::client::plane::Connection;
 use tempa::config::SourceFile;
-use tempa::disk::{self, Access, AtPath};
+use tempa::disk::{self, Access, AtPath, RealPath};
 use tempa::profile::PublicKey;
 
 use crate::failure::Failure;
@@ -62,7 +62,7 @@ impl Export {
     fn run(self) -> Result<ExitCode, Failure> {
         let real = |path: &Option<PathBuf>| {
             let path = path.as_ref()?;
-            path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
+            path.real().or_else(|_| std::path::absolute(path)).ok()
         };
         if real(&self.out).is_some_and(|out| Some(out) == real(&self.checkpoint)) {
             return Err(Failure::usage(

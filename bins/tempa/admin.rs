@@ -3,6 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
+use tempa::disk::RealPath;
 
 use crate::failure::Failure;
 
@@ -17,7 +18,7 @@ impl Args {
     pub fn run(self, command: &str) -> Result<ExitCode, Failure> {
         let name = format!("tempa-admin{EXE_SUFFIX}");
         let beside = std::env::current_exe()
-            .and_then(std::fs::canonicalize)
+            .and_then(|path| path.real())
             .map(|tempa| tempa.with_file_name(&name));
         let program = beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| name.into());
         match Command::new(program).arg(command).args(self.arguments).status() {

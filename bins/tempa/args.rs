@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tempa::api::Endpoint;
 use tempa::client::ClientError;
+use tempa::disk::RealPath;
 use tempa::harness::{self, Harness};
 use tempa::machine::Machine;
 
@@ -20,7 +21,7 @@ pub struct RepoArg {
 impl RepoArg {
     pub fn dir(&self) -> Result<PathBuf, Failure> {
         let given = self.repo.clone().unwrap_or_else(|| ".".into());
-        let dir = given.canonicalize().ok().filter(|dir| dir.is_dir());
+        let dir = given.real().ok().filter(|dir| dir.is_dir());
         dir.ok_or_else(|| {
             Failure::usage(
                 format!("{} is not a folder", given.display()),

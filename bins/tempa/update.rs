@@ -7,6 +7,7 @@ use semver::Version;
 use serde_json::json;
 use tempa::api::Releases;
 use tempa::client::{ClientError, plane};
+use tempa::disk::RealPath;
 use tempa::machine::Machine;
 use tempa::quote;
 
@@ -62,7 +63,7 @@ fn named_by_control_plane(machine: &Machine) -> Result<Option<Version>, Failure>
 
 /// By where the binary lies.
 fn how_to_install(machine: &Machine, releases: Option<&Releases>) -> String {
-    let binary = (machine.binary)().and_then(std::fs::canonicalize).unwrap_or_default();
+    let binary = (machine.binary)().and_then(|path| path.real()).unwrap_or_default();
     let folder = binary.parent().unwrap_or(&binary);
     let is_below = |name: &str| folder.iter().any(|part| part == name);
     match releases {

@@ -1,12 +1,11 @@
 //! Puts Tempa's hook and MCP server into a harness's user-level settings.
 
 use std::env::consts::EXE_SUFFIX;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::ClientError;
 use super::store::Lock;
-use crate::disk::{self, Access, AtPath, Replace};
+use crate::disk::{self, Access, AtPath, RealPath, Replace};
 use crate::files::{Change, Owner, Plan, Request, Scope, Wanted};
 use crate::harness::{self, Harness};
 use crate::machine::Machine;
@@ -108,8 +107,9 @@ pub(super) fn as_text(path: PathBuf) -> Result<String, ClientError> {
 
 /// A path to the running binary that outlives an upgrade or a `cargo clean`.
 fn stable_binary(machine: &Machine, dry_run: bool) -> Result<PathBuf, ClientError> {
-    let running =
-        (machine.binary)().and_then(fs::canonicalize).at("find", Path::new("the tempa binary"))?;
+    let running = (machine.binary)()
+        .and_then(|path| path.real())
+        .at("find", Path::new("the tempa binary"))?;
     let folder = running.parent().unwrap_or(&running);
     let is_cargo_output = folder.join(".fingerprint").is_dir();
     // A package manager's link stays when the versioned folder behind it goes.
@@ -118,7 +118,7 @@ fn stable_binary(machine: &Machine, dry_run: bool) -> Result<PathBuf, ClientErro
         .on_path("tempa")
         .into_iter()
         .chain(homebrew.map(|cellar| cellar.with_file_name("bin").join("tempa")))
-        .find(|link| link.canonicalize().is_ok_and(|target| target == running));
+        .find(|link| link.real().is_ok_and(|target| target == running));
     match link {
         Some(link) if !is_cargo_output => Ok(link),
         _ if is_cargo_output

@@ -10,6 +10,7 @@ use super::source::{KEY_FILE, Source};
 use crate::config::{Guardrails, Preferences, RepoKey};
 use crate::decide::input::{Documents, Input, Subject};
 use crate::decide::{Flags, HookFile, Judge, Places, Protected, ToolCall, Verdict};
+use crate::disk::RealPath;
 use crate::harness::{self, Harness};
 use crate::machine::Machine;
 use crate::profile::{Bundle, Profile};
@@ -26,7 +27,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn around(machine: &Machine, dir: &Path) -> Self {
-        let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        let dir = dir.real().unwrap_or_else(|_| dir.to_owned());
         match machine.repo_around(&dir) {
             Some(repo) => Self { repo: repo.key(), is_repo: true, root: Some(repo.root) },
             None => Self {

@@ -8,6 +8,7 @@ use super::sync::{self, Job, Synced};
 use super::work::{self, Sign};
 use super::{ClientError, Workspace, account, approvals, log, tiers};
 use crate::config::Asset;
+use crate::disk::RealPath;
 use crate::files::Outcome;
 use crate::harness::{Answer, Content, Harness, SessionStart};
 use crate::machine::Machine;
@@ -99,10 +100,7 @@ fn report(
     start: &SessionStart,
 ) -> Result<Answer, ClientError> {
     let is_at_root = || {
-        synced
-            .repo
-            .as_ref()
-            .is_some_and(|repo| start.cwd.canonicalize().is_ok_and(|cwd| cwd == repo.root))
+        synced.repo.as_ref().is_some_and(|repo| start.cwd.real().is_ok_and(|cwd| cwd == repo.root))
     };
     let rendered =
         synced.rendered_for(harness).filter(|rendered| !rendered.root_only || is_at_root());

@@ -11,7 +11,7 @@ use super::store::{self, Lock, Version};
 use super::telemetry::{self, Aligned};
 use super::{ClientError, connect, plane};
 use crate::config::{Issue, RepoKey};
-use crate::disk;
+use crate::disk::{self, RealPath};
 use crate::files::{Change, Outcome, Plan, Request, Scope, Wanted};
 use crate::git::Repo;
 use crate::harness::{self, Content, Harness, Rendered};
@@ -80,7 +80,7 @@ impl Synced {
         let find = |path: &str| self.changes.iter().find(|change| change.path == path);
         let root = &self.repo.as_ref()?.root;
         find(path).or_else(|| {
-            find(&disk::slashed(root.join(path).canonicalize().ok()?.strip_prefix(root).ok()?)?)
+            find(&disk::slashed(root.join(path).real().ok()?.strip_prefix(root).ok()?)?)
         })
     }
 

@@ -6,14 +6,14 @@ use super::apply::Step;
 use super::block;
 use super::book::Book;
 use super::manifest::Manifest;
-use crate::disk::{self, Access, DiskError, Replace};
+use crate::disk::{self, Access, DiskError, RealPath, Replace};
 use crate::git::Repo;
 
 /// The steps to take before any file is written, and those to take after all are.
 pub fn steps(repo: &Repo, books: &[Book<'_>]) -> Result<[Vec<Step<'static>>; 2], DiskError> {
     let folder = repo.common_dir.join("info");
     let path = folder.join("exclude");
-    let path = path.canonicalize().unwrap_or(path);
+    let path = path.real().unwrap_or(path);
     let before = disk::read(&path)?.unwrap_or_default();
     let (mut ahead, mut after) = (before.clone(), before.clone());
     // All worktrees share this file, so a block covers what each of them holds.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::manifest::Manifest;
 use super::{Entry, Skip};
-use crate::disk::{self, Access, AtPath, DiskError};
+use crate::disk::{self, Access, AtPath, DiskError, RealPath};
 use crate::git::Repo;
 
 /// Whose files these are. Each owner has its own manifest and its own exclude block.
@@ -154,7 +154,7 @@ impl<'a> Locator<'a> {
     }
 
     fn follow(&mut self, link: &str) -> Result<Result<String, Skip>, DiskError> {
-        let target = self.scope.full(link).canonicalize().ok();
+        let target = self.scope.full(link).real().ok();
         let target = match self.scope {
             Scope::Repo(repo) => {
                 target.and_then(|target| disk::slashed(target.strip_prefix(&repo.root).ok()?))

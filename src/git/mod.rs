@@ -19,7 +19,7 @@ pub use self::run::{CommandError, without_credentials};
 pub use self::snapshot::Commit;
 pub use self::states::{StateError, States};
 use crate::config::RepoKey;
-use crate::disk::Stamp;
+use crate::disk::{RealPath, Stamp};
 
 #[derive(Debug, thiserror::Error)]
 #[error("git cannot list the files of {}: {cause}", root.display())]
@@ -54,10 +54,10 @@ impl Repo {
         }
         let git_dir = root
             .join(fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim())
-            .canonicalize()
+            .real()
             .ok()?;
         let common_dir = match fs::read_to_string(git_dir.join("commondir")) {
-            Ok(relative) => git_dir.join(relative.trim()).canonicalize().ok()?,
+            Ok(relative) => git_dir.join(relative.trim()).real().ok()?,
             Err(_) => git_dir.clone(),
         };
         Some(Self { root: root.to_owned(), git_dir, common_dir })

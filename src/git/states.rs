@@ -33,7 +33,7 @@ impl<'a> States<'a> {
     pub fn open(repo: &'a Repo, folder: &Path) -> Result<Self, DiskError> {
         let shared = disk::slashed(&repo.common_dir.join("objects")).unwrap_or_default();
         let alternates = folder.join("objects/info/alternates");
-        disk::Replace::PRIVATE.write(&alternates, shared.trim_start_matches("//?/").as_bytes())?;
+        disk::Replace::PRIVATE.write(&alternates, shared.as_bytes())?;
         Ok(Self { repo, folder: folder.to_owned() })
     }
 

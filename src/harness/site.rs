@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::setup::read_json;
 use super::templates::MARK;
 use super::{ALL, Content, Harness, RenderError, Rendered};
-use crate::disk;
+use crate::disk::{self, RealPath};
 use crate::machine::Machine;
 
 /// What one harness sees of the repo and of the others while it renders.
@@ -79,7 +79,7 @@ impl<'a> Site<'a> {
     /// Whether a copy of the file at `path` would show it to more readers: it links to something
     /// that is not in the working tree, or is closed to users who can enter the repo.
     pub fn is_private(&self, path: &str) -> bool {
-        let Ok(real) = self.root.join(path).canonicalize() else { return false };
+        let Ok(real) = self.root.join(path).real() else { return false };
         #[cfg(unix)]
         if let (Ok(root), Ok(file)) = (self.root.metadata(), real.metadata()) {
             use std::os::unix::fs::MetadataExt;
@@ -146,7 +146,7 @@ impl<'a> Site<'a> {
     fn is_reachable(&self, path: &str) -> bool {
         let Some((top, _)) = path.split_once('/') else { return true };
         self.seen.reachable.about(self.root.join(top), |top| {
-            (!top.is_symlink() || top.canonicalize().is_ok_and(|real| real.starts_with(self.root)))
+            (!top.is_symlink() || top.real().is_ok_and(|real| real.starts_with(self.root)))
                 && !top.join(".git").exists()
         })
     }

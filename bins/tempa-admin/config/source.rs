@@ -8,6 +8,7 @@ use tempa::api::{Answer, ApiError, Code};
 use tempa::client::ClientError;
 use tempa::client::plane::Connection;
 use tempa::config::{Folder, Layout, PackId};
+use tempa::disk::RealPath;
 use tempa::git::Repo;
 use tempa::publish::Checked;
 
@@ -34,7 +35,7 @@ impl FolderArg {
 
     /// The repo that the folder is in, and its real path. An archive has neither.
     pub fn in_repo(&self) -> Option<(Repo, PathBuf)> {
-        let dir = self.dir.canonicalize().ok().filter(|dir| dir.is_dir())?;
+        let dir = self.dir.real().ok().filter(|dir| dir.is_dir())?;
         Some((Repo::around(&dir)?, dir))
     }
 

@@ -15,6 +15,7 @@ use crate::client::work::{self, Work, WorkError};
 use crate::client::{self, ClientError, Workspace};
 use crate::config::{Asset, AssetKind};
 use crate::decide::{Action, ToolCall};
+use crate::disk::RealPath;
 use crate::harness::own_tools;
 use crate::shell::Dialect;
 use crate::work::Step;
@@ -237,6 +238,6 @@ impl Arguments for CheckCommand {
 }
 
 fn dir(setting: &Setting, folder: Option<String>) -> Result<PathBuf, String> {
-    let dir = setting.dir.join(folder.unwrap_or_default()).canonicalize();
+    let dir = setting.dir.join(folder.unwrap_or_default()).real();
     dir.ok().filter(|dir| dir.is_dir()).ok_or_else(|| "`folder` is not a folder.".into())
 }

@@ -12,7 +12,7 @@ use crate::client::ClientError;
 use crate::client::store::{self, Lock, Version};
 use crate::config::{Listing, TENANT_FILE, starter};
 use crate::digest::Digest;
-use crate::disk::{Access, AtPath, Replace};
+use crate::disk::{Access, AtPath, RealPath, Replace};
 use crate::machine::Machine;
 use crate::policy::ENGINE;
 use crate::profile::{Bundle, Claims, PublicKey, SigningKey};
@@ -43,9 +43,8 @@ impl Local {
             return Err(ClientError::IsManaged(managed.origins.join(" and ")));
         }
         let _lock = Lock::files(machine)?;
-        let is_starter = |dir: &Path| {
-            machine.tempa_home.canonicalize().is_ok_and(|home| dir == home.join(STARTER_DIR))
-        };
+        let is_starter =
+            |dir: &Path| machine.tempa_home.real().is_ok_and(|home| dir == home.join(STARTER_DIR));
         let config_dir = match (config_dir, Self::current(machine)) {
             (Some(dir), _) => dir.to_owned(),
             // A folder that is gone, as on an unmounted disk, must not be swapped for the starter.
@@ -64,7 +63,7 @@ impl Local {
         let listing = Listing::of(&config_dir)?;
         let mut source = Self {
             version: Version,
-            config_dir: config_dir.canonicalize().at("read", &config_dir)?,
+            config_dir: config_dir.real().at("read", &config_dir)?,
             key: signing_key(machine)?.public(),
         };
         let refreshed = source.build(machine, listing, false)?;

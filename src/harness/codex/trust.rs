@@ -8,6 +8,7 @@ use toml_edit::{DocumentMut, Item};
 use super::setup::{flag, members};
 use crate::decide::HookState;
 use crate::digest::Digest;
+use crate::disk::RealPath;
 use crate::files;
 use crate::harness::{Check, entries, setup};
 
@@ -102,8 +103,5 @@ pub fn check(
 }
 
 pub fn same_file(one: &Path, other: &Path) -> bool {
-    one == other
-        || one
-            .canonicalize()
-            .is_ok_and(|real| other.canonicalize().is_ok_and(|other| other == real))
+    one == other || one.real().is_ok_and(|real| other.real().is_ok_and(|other| other == real))
 }

@@ -18,7 +18,7 @@ pub use users::{merge_every_user, merge_user};
 
 use self::record::Record;
 use super::{Deployment, DeploymentError, OWN_PART};
-use crate::disk::{self, AtPath, DiskError, Replace};
+use crate::disk::{self, AtPath, DiskError, RealPath, Replace};
 use crate::files::{Change, Outcome, Owner, Plan, PlanError, Request, Scope, Skip, Wanted};
 use crate::harness;
 use crate::managed::stores::Layer;
@@ -153,7 +153,7 @@ fn check_can_install(part: &'static str, wanted: &Wanted) -> Result<(), InstallE
     }
     let removal = plan(part, None)?;
     for path in wanted.entries.keys().map(Path::new).filter(|path| path.exists()) {
-        let real = path.canonicalize().at("read", path)?;
+        let real = path.real().at("read", path)?;
         let on_removal = removal.changes.iter().find(|change| real == Path::new(&change.path));
         let fault = match on_removal.map(|change| &change.outcome) {
             Some(Outcome::Removed) => None,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 pub use platform::{unreadable, writable};
 
-use crate::disk::DiskError;
+use crate::disk::{DiskError, RealPath};
 
 /// The system's own folders, whose owner and mode are not Tempa's to set.
 const SYSTEM_FOLDERS: [&str; 4] =
@@ -12,7 +12,7 @@ const SYSTEM_FOLDERS: [&str; 4] =
 
 /// What is wrong with `path` or with the way to it, if anything is.
 pub fn exposure(path: &Path) -> Option<String> {
-    let Ok(real) = path.canonicalize() else { return Some(format!("{} is gone", path.display())) };
+    let Ok(real) = path.real() else { return Some(format!("{} is gone", path.display())) };
     // Whoever can write a folder can swap what is in it. Windows has a right of its own for that.
     let height = if cfg!(windows) { 2 } else { usize::MAX };
     let mut way = path.ancestors().take(height).chain(real.ancestors().take(height));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{InstallError, config_path, plan, state_dir};
-use crate::disk::{self, AtPath, DiskError, Replace};
+use crate::disk::{self, AtPath, DiskError, RealPath, Replace};
 use crate::files::{Entry, Outcome, Plan, Wanted, parse_toml};
 use crate::harness::ENTRY_MARK;
 use crate::lockdown::{Content, Deployment, DeploymentError, OWN_PART, Placed};
@@ -118,7 +118,7 @@ impl Record {
 
 /// A TOML file as it would be without the installed pack, which may have begun an allow-list itself.
 fn companys_own(part: &'static str, file: &Path) -> Result<Value, InstallError> {
-    let (removal, real) = (plan(part, None)?, file.canonicalize().unwrap_or_default());
+    let (removal, real) = (plan(part, None)?, file.real().unwrap_or_default());
     let change = removal.changes.iter().find(|change| real == Path::new(&change.path));
     let settings = match change.filter(|change| change.outcome.writes()) {
         Some(change) => {
