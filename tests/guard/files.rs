@@ -5,7 +5,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use tempa::config::Decision::{Allow, Deny};
+use tempa::config::Decision::{Allow, Ask, Deny};
 use tempa::decide::Action;
 
 use crate::support::judge;
@@ -47,5 +47,33 @@ fn a_link_or_a_glob_hides_nothing() {
     ] {
         let verdict = judge(action.clone(), project.to_str().unwrap(), home.to_str().unwrap());
         assert_eq!(verdict.decision(), expected, "{action:?}");
+    }
+}
+
+#[test]
+fn many_files_hide_nothing_from_a_glob() {
+    let home = tempfile::tempdir().unwrap();
+    let (home, project) = (home.path(), home.path().join("project"));
+    for folder in ["src", "keys", "links"].map(|name| project.join(name)) {
+        fs::create_dir_all(&folder).unwrap();
+        let count = if folder.ends_with("src") { 5_000 } else { 300 };
+        (0..count).for_each(|number| fs::write(folder.join(format!("{number}.txt")), "").unwrap());
+    }
+    fs::write(project.join(".env"), "").unwrap();
+    fs::write(project.join("keys/id_rsa"), "").unwrap();
+    symlink("../.env", project.join("links/notes.txt")).unwrap();
+
+    for (command, expected) in [
+        ("cat src/*".to_owned(), Allow),
+        ("cat src/* .*".to_owned(), Deny),
+        ("cat src/x*; cat .*".to_owned(), Deny),
+        ("cat keys/*".to_owned(), Deny),
+        ("cat links/*.txt".to_owned(), Deny),
+        ((0..101).map(|number| format!("cat src/x{number}*;")).collect(), Ask),
+        ((0..40).map(|number| format!("head -n {number} keys/*.txt;")).collect(), Ask),
+    ] {
+        let action = Action::shell(&command);
+        let verdict = judge(action, project.to_str().unwrap(), home.to_str().unwrap());
+        assert_eq!(verdict.decision(), expected, "{command:.40}");
     }
 }

@@ -5,6 +5,7 @@
 //! document.
 
 mod document;
+mod globs;
 mod parsed;
 mod paths;
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use super::globs::Globs;
 use crate::shell::{Access, Context, Location, PathUse, Pattern, Reach, normalise, split_root};
 
 const TEMP_FOLDERS: [&str; 7] = [
@@ -19,10 +20,6 @@ const TEMP_FOLDERS: [&str; 7] = [
 const MAX_LINKS: usize = 40;
 /// Bytes of path handed to the system, in all.
 const MAX_LOOKUP_BYTES: usize = 16 << 20;
-/// Folder entries read for globs, in all. Past it, a glob is only reported as written.
-const MAX_ENTRIES: usize = 4_096;
-/// Files added for globs, in all.
-const MAX_MATCHES: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
@@ -128,8 +125,7 @@ pub struct Resolver<'a> {
     /// Where each path looked at so far leads, if it is a symlink.
     links: BTreeMap<String, Option<String>>,
     lookup_bytes: usize,
-    entries: usize,
-    matches: usize,
+    globs: Globs,
 }
 
 impl<'a> Resolver<'a> {
@@ -139,14 +135,13 @@ impl<'a> Resolver<'a> {
             roots: None,
             links: BTreeMap::new(),
             lookup_bytes: 0,
-            entries: 0,
-            matches: 0,
+            globs: Globs::default(),
         }
     }
 
-    /// Whether some symlinks went unfollowed.
+    /// Whether some symlinks or globs went unfollowed.
     pub fn is_spent(&self) -> bool {
-        self.lookup_bytes > MAX_LOOKUP_BYTES
+        self.lookup_bytes > MAX_LOOKUP_BYTES || self.globs.is_spent()
     }
 
     /// A search reads all of a folder that it is given.
@@ -157,7 +152,7 @@ impl<'a> Resolver<'a> {
             path.recursive |=
                 is_search && (pattern.is_deep() || pattern.is_empty() && Path::new(start).is_dir());
             self.resolve(&path, &path.location, &mut paths);
-            for start in self.glob_matches(&path) {
+            for start in self.globs.expand(&path) {
                 let location = Location {
                     start,
                     rest: String::new(),
@@ -232,7 +227,10 @@ impl<'a> Resolver<'a> {
     fn link(&mut self, path: &str) -> Option<String> {
         self.lookup_bytes += path.len() + 32;
         // Links under `/proc` would be the hook's own, and a network path can stall.
-        if self.is_spent() || path.starts_with("/proc/") || path.starts_with("/net/") {
+        if self.lookup_bytes > MAX_LOOKUP_BYTES
+            || path.starts_with("/proc/")
+            || path.starts_with("/net/")
+        {
             return None;
         }
         if let Some(known) = self.links.get(path) {
@@ -265,38 +263,5 @@ impl<'a> Resolver<'a> {
         around
             .min_by_key(|(root, _)| usize::MAX - root.len())
             .map_or(Place::Outside, |(_, place)| place)
-    }
-
-    /// The files that a glob matches now. They matter where a name or a symlink could hide behind it.
-    fn glob_matches(&mut self, path: &PathUse) -> Vec<String> {
-        let Location { start, pattern, .. } = &path.location;
-        if !pattern.is_glob()
-            || pattern.has_unknown()
-            || pattern.is_deep()
-            || path.access == Access::Other
-        {
-            return Vec::new();
-        }
-        let mut found = vec![start.trim_end_matches('/').to_owned()];
-        for matches in pattern.steps() {
-            let folders = std::mem::take(&mut found);
-            for folder in &folders {
-                let entries = fs::read_dir(format!("{folder}/")).into_iter().flatten().flatten();
-                for entry in entries.take(MAX_ENTRIES - self.entries) {
-                    self.entries += 1;
-                    let name = entry.file_name();
-                    found.extend(
-                        name.to_str()
-                            .filter(|name| matches(name))
-                            .map(|name| format!("{folder}/{name}")),
-                    );
-                }
-            }
-        }
-        // Dotfiles come first, so that they are the last to be left out.
-        found.sort_by(|a, b| (!a.contains("/."), a).cmp(&(!b.contains("/."), b)));
-        found.truncate(MAX_MATCHES - self.matches);
-        self.matches += found.len();
-        found
     }
 }
