@@ -143,6 +143,10 @@ fn file_tools_are_judged_by_what_the_file_would_become() {
     assert_eq!(edit("\"dark\"", "\"broken"), "deny");
     assert_eq!(write("~/.claude/settings.json", "{}"), "deny");
     assert_eq!(write(".claude/settings.json", r#"{"env": {"TEMPA_HOME": "/tmp/mine"}}"#), "deny");
+    let notes = |bytes: usize| json!({"notes": "a".repeat(bytes)}).to_string();
+    assert_eq!(write(".claude/settings.json", &notes(500_000)), "pass");
+    assert_eq!(write(".claude/settings.json", &notes(2_000_000)), "deny");
+    assert_eq!(write("notes.json", &notes(2_000_000)), "pass");
     let by_mcp = |tool: &str| laptop.claude_tool(tool, json!({"path": user})).claude_decision();
     assert_eq!(
         (by_mcp("mcp__files__write_file"), by_mcp("mcp__files__read_file")),

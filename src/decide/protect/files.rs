@@ -28,6 +28,7 @@ const GIT_REWRITES: &str =
 pub struct Files<'a> {
     call: &'a ToolCall,
     protected: &'a dyn Protected,
+    mentions_hooks: OnceCell<bool>,
     own_folder: OnceCell<String>,
     config_folder: OnceCell<Option<String>>,
     binary: OnceCell<Option<String>>,
@@ -43,6 +44,7 @@ impl<'a> Files<'a> {
         Self {
             call,
             protected,
+            mentions_hooks: OnceCell::new(),
             own_folder,
             config_folder,
             binary,
@@ -80,10 +82,7 @@ impl<'a> Files<'a> {
         let check_hooks = || self.check_hooks(subject, path);
         if !writes {
             // Inline code that opens a settings file gives itself away by what it mentions.
-            return ["hook", "Hook"]
-                .iter()
-                .any(|word| self.call.action.summary().contains(word))
-                .then(check_hooks)?;
+            return self.mentions_hooks().then(check_hooks)?;
         }
         let managed = self.managed_files.get_or_init(|| {
             self.protected.managed_files().iter().map(|file| real_path(file)).collect()
@@ -154,6 +153,13 @@ impl<'a> Files<'a> {
         let is_moved = part.flags.iter().any(|flag| flag == "-C");
         paths.iter().any(|path| is_inside(path, config))
             || (!is_moved && Path::new(&real_path(Path::new(cwd))).starts_with(config))
+    }
+
+    fn mentions_hooks(&self) -> bool {
+        *self.mentions_hooks.get_or_init(|| {
+            let summary = self.call.action.summary();
+            summary.contains("hook") || summary.contains("Hook")
+        })
     }
 
     fn own_folder(&self) -> &str {

@@ -8,6 +8,9 @@ use crate::decide::input::{Subject, TouchedPath, path_text, real_paths};
 use crate::decide::{Action, Edit, ToolCall};
 use crate::shell::{Access, Part};
 
+/// Parsed settings take fifty times the room of their text.
+const MAX_GROWTH_BYTES: usize = 1 << 20;
+
 /// A settings file that holds a harness's hooks or can switch them off.
 #[derive(Debug, Clone)]
 pub struct HookFile {
@@ -48,6 +51,10 @@ pub(super) fn check(
             false => Some(touched.path.as_str()).filter(|path| path.ends_with(place))?,
         };
         let before = std::fs::metadata(path).is_ok_and(|found| found.is_file()).then(|| std::fs::read_to_string(path).ok()).flatten().unwrap_or_default();
+        if written_bytes(call, touched) > before.len() + MAX_GROWTH_BYTES {
+            let reason = format!("This would add more than 1 MiB to {path}, which is too much for Tempa to check that its hooks stay on.");
+            return Some((Decision::Deny, reason));
+        }
         let old = (file.inspect)(&before).unwrap_or_default();
         let reason = match resulting_text(call, subject, touched, &before) {
             Some(after) => match (file.inspect)(&after).unwrap_or_default() {
@@ -80,6 +87,17 @@ fn switch_reason(switch: &str, path: &str) -> String {
     format!(
         "Setting `{switch}` in {path} would switch Tempa's checks off, which only a person may do."
     )
+}
+
+/// How much text a file tool brings for this file.
+fn written_bytes(call: &ToolCall, touched: &TouchedPath) -> usize {
+    let Action::Write { edits } = &call.action else { return 0 };
+    let size = |edit: &Edit| match edit {
+        Edit::Create { content, .. } => content.len(),
+        Edit::Change { replacements, .. } => replacements.iter().map(|(_, new)| new.len()).sum(),
+        Edit::Delete { .. } => 0,
+    };
+    edits.iter().filter(|edit| edit.path() == touched.word).map(size).sum()
 }
 
 /// What the file would hold afterwards, if that can be known.
