@@ -135,10 +135,19 @@ impl<'a> States<'a> {
         to: &str,
         paths: &BTreeSet<String>,
     ) -> Result<Vec<u8>, CommandError> {
+        let of = |paths: &[&str]| {
+            let arguments = [&["diff-tree", "-r", "--patch", "--binary", from, to, "--"], paths];
+            run_for_bytes(self.git(), &arguments.concat())
+        };
+        // Each start of git reads the whole index, so one start for all is worth asking about.
+        if paths.len() > PATHS_AT_ONCE
+            && *paths == super::history::changed_paths(self.git(), from, to)?
+        {
+            return of(&[]);
+        }
         let mut patch = Vec::new();
         for paths in Vec::from_iter(paths.iter().map(String::as_str)).chunks(PATHS_AT_ONCE) {
-            let arguments = [&["diff-tree", "-r", "--patch", "--binary", from, to, "--"], paths];
-            patch.extend(run_for_bytes(self.git(), &arguments.concat())?);
+            patch.extend(of(paths)?);
         }
         Ok(patch)
     }

@@ -88,6 +88,21 @@ fn a_failure_is_fed_back_and_the_record_stays_out_of_git() {
 }
 
 #[test]
+fn a_patch_of_many_files_holds_those_and_no_others() {
+    let laptop = laptop(None);
+    (0..150).for_each(|number| laptop.write(&format!("mine/{number}"), "mine\n"));
+    let agent = "for n in mine/*; do echo more >> $n; done; echo stray > stray";
+    let events = run(&laptop, &["run", "Go", "--files-allowed", "mine"], agent)
+        .ended("out_of_scope", "stray");
+    for (patch, files) in
+        [("uncommitted.patch", 150), ("step-1.patch", 150), ("step-1/attempt-1/outside.patch", 1)]
+    {
+        let found = laptop.read(&events.kept(patch)).matches("diff --git").count();
+        assert_eq!(found, files, "{patch}");
+    }
+}
+
+#[test]
 fn a_prompt_comes_from_an_argument_a_file_or_a_pipe() {
     let laptop = laptop(Some("exit 1"));
     laptop.write("~/agent.sh", r#"printf %s "$prompt" > ~/prompt"#);
