@@ -1,5 +1,7 @@
 //! Applies one level's settings to what it inherits, refusing what a higher level has ruled out.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -44,6 +46,25 @@ pub struct Item {
     pub fixed_at: Option<Location>,
 }
 
+/// A node that adds to a list shares the items that it inherits, and copies none.
+#[derive(Debug, Clone, Default)]
+pub struct Items(Vec<Arc<Item>>);
+
+impl Items {
+    pub fn iter(&self) -> <&Self as IntoIterator>::IntoIter {
+        self.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Items {
+    type Item = &'a Item;
+    type IntoIter = std::iter::Map<std::slice::Iter<'a, Arc<Item>>, fn(&Arc<Item>) -> &Item>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter().map(|item| item)
+    }
+}
+
 /// One setting at one node, with the history that lower levels are checked against.
 #[derive(Debug, Clone, Default)]
 pub struct Slot {
@@ -54,7 +75,7 @@ pub struct Slot {
     pub fixed_depth: Option<usize>,
     /// The levels that wrote `mode: open` themselves.
     pub opened_at: Vec<usize>,
-    pub items: Vec<Item>,
+    pub items: Items,
     /// Each value that it has had on the way down, the current one last.
     pub values: Vec<(Json, Origin)>,
 }
@@ -118,8 +139,8 @@ impl Slot {
         let mode = declared.unwrap_or(self.mode);
         if mode > Mode::Open {
             self.fixed_depth.get_or_insert(layer.depth);
-            for item in &mut self.items {
-                item.fixed_at.get_or_insert_with(|| layer.yaml.at(layer.file));
+            for item in self.items.0.iter_mut().filter(|item| item.fixed_at.is_none()) {
+                Arc::make_mut(item).fixed_at = Some(layer.yaml.at(layer.file));
             }
         }
         if mode > self.mode {
@@ -140,7 +161,7 @@ impl Slot {
                 "extendable",
             ));
         }
-        self.items.push(item);
+        self.items.0.push(item.into());
         Ok(())
     }
 
@@ -155,7 +176,7 @@ impl Slot {
                 meant.map_or("take it out of `remove`".into(), |meant| format!("write `{meant}`"));
             return Err(Issue::warning(item.origin.at, message, fix));
         };
-        if let Some(fixed_at) = &self.items[index].fixed_at {
+        if let Some(fixed_at) = &self.items.0[index].fixed_at {
             let (name, setting, mode) = (&item.name, layer.setting.name, self.mode.name());
             let message = format!("`{name}` cannot be removed: `{setting}` is {mode} ({fixed_at})");
             return Err(Issue::error(
@@ -164,17 +185,17 @@ impl Slot {
                 format!("take it out of `remove`, or make the setting open in {}", fixed_at.file),
             ));
         }
-        self.items.remove(index);
+        self.items.0.remove(index);
         Ok(())
     }
 
     /// Bundles only ever tighten, so they may be added whatever the mode.
     fn add_bundles(&mut self, layer: &Layer<'_>, issues: &mut Vec<Issue>) {
         for item in layer.listed("observe").chain(layer.listed("bundles")) {
-            match self.items.iter_mut().find(|known| known.name == item.name) {
-                None => self.items.push(item),
+            match self.items.0.iter_mut().find(|known| known.name == item.name) {
+                None => self.items.0.push(item.into()),
                 Some(known) if known.origin.depth == layer.depth || known.list == item.list => {}
-                Some(observed) if item.list == "bundles" => *observed = item,
+                Some(observed) if item.list == "bundles" => *observed = item.into(),
                 Some(enforced) => issues.push(Issue::error(
                     item.origin.at,
                     format!(

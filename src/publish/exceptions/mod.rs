@@ -17,8 +17,12 @@ impl Checked {
         let below_tenant = self.config.lineage(node).into_iter().skip(1);
         Authority {
             lineage: below_tenant.map(|level| level.id.clone()).collect(),
-            depths: node.settings.rule_sources(|pack| self.bundles_of(pack)),
+            depths: self.rule_sources(node),
         }
+    }
+
+    fn rule_sources(&self, node: &Node) -> Vec<(RuleSource, usize)> {
+        node.settings.rule_sources(|pack| self.bundles_of(pack))
     }
 
     pub(super) fn check_exceptions(&self) -> Vec<Issue> {
@@ -26,13 +30,12 @@ impl Checked {
         if config.exceptions.is_empty() {
             return Vec::new();
         }
-        let in_force = Vec::from_iter(config.nodes.iter().map(|node| self.authority_of(node)));
-        let rules = self.rules_by_id(&in_force);
+        let rules = self.rules_by_id();
         let named: BTreeSet<_> = config.exceptions.iter().map(|each| &each.rule).collect();
         let named: HashSet<_> = named.iter().filter_map(|id| rules.get(*id)).flatten().collect();
-        let at_node = Vec::from_iter(in_force.iter().map(|authority| {
-            let depths = authority.depths.iter().map(|(source, depth)| (source, *depth));
-            depths.filter(|(source, _)| named.contains(source)).collect::<Depths<'_>>()
+        let at_node = Vec::from_iter(config.nodes.iter().map(|node| {
+            let in_force = self.rule_sources(node).into_iter();
+            Depths::from_iter(in_force.filter_map(|(source, at)| Some((*named.get(&source)?, at))))
         }));
         let in_subtree = self.with_those_below(at_node.clone());
         let has_unseen_packs = !self.unvendored_packs().is_empty();
@@ -50,16 +53,17 @@ impl Checked {
         config.exceptions.iter().filter_map(check).collect()
     }
 
-    fn rules_by_id(&self, in_force: &[Authority]) -> BTreeMap<String, HashSet<RuleSource>> {
+    fn rules_by_id(&self) -> BTreeMap<String, HashSet<RuleSource>> {
         let own = policy::rule_ids(&self.config.content.policies)
             .map(|(bundle, id)| (id, RuleSource::Bundle(bundle.to_owned())));
         let of_packs = self.packs.values().flat_map(|(pack_id, checked)| {
             policy::rule_ids(&checked.pack.content.policies)
                 .map(|(bundle, id)| (id, RuleSource::Bundle(pack_id.bundle_name(bundle))))
         });
-        let sources = in_force.iter().flat_map(|authority| &authority.depths);
-        let permissions = sources.filter_map(|(source, _)| match source {
-            RuleSource::Permission(_, rule) => Some((rule.clone(), source.clone())),
+        let sources = self.config.nodes.iter().flat_map(|node| self.rule_sources(node));
+        let sources: HashSet<_> = sources.map(|(source, _)| source).collect();
+        let permissions = sources.into_iter().filter_map(|source| match &source {
+            RuleSource::Permission(_, rule) => Some((rule.clone(), source)),
             RuleSource::Bundle(_) => None,
         });
         let mut rules = BTreeMap::<_, HashSet<_>>::new();
