@@ -1,6 +1,9 @@
 //! Matches a profile's `permissions` rules, the same way in every harness.
 
+use std::borrow::Cow;
 use std::path::Path;
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::input::{Subject, TouchedPath, real_path};
 use super::{Action, Finding, Places, ToolCall};
@@ -163,7 +166,13 @@ pub(super) fn path_matches(pattern: &str, touched: &TouchedPath, places: &Places
     else {
         return false;
     };
-    std::iter::once(path).chain(ancestors(path)).any(|path| fast_glob::glob_match(whole, path))
+    let (whole, path) = (composed(whole), composed(path));
+    std::iter::once(&*path).chain(ancestors(&path)).any(|path| fast_glob::glob_match(&*whole, path))
+}
+
+/// An accent has two spellings, and macOS opens the same file for both.
+fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }
 
 fn host_matches(domain: &str, host: &str) -> bool {

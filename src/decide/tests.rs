@@ -196,6 +196,7 @@ fn shell_permissions_match_commands_and_not_text() {
             &["rm -r infra", "mv infra old"],
             &["rm -r infra/dev", "cp -r infra old"],
         ),
+        ("Read(données/**)", &["cat données/a", "cat donne\u{301}es/a"], &["cat donnees/a"]),
         ("Edit(dev)", &["touch dev/a", "touch /dev/a"], &["touch a"]),
         ("Write(~/.bashrc)", &["echo x >> ../.bashrc"], &["echo x >> .bashrc"]),
         ("Read(//opt/keys)", &["cat /opt/keys/a"], &["cat /opt/keys2", "cat opt/keys"]),
