@@ -8,6 +8,9 @@ use super::resolve::{Item, Layer};
 use super::tree::read_yaml;
 use super::{Asset, AssetKind, Issue, Location, PACK_FILE, PackId, SourceFile, closest};
 
+/// Each costs a look at every file, and a renamed folder can cause thousands of issues.
+const MAX_SUGGESTIONS: usize = 100;
+
 /// The folder under `policies/` that holds shared functions, and no decisions.
 const LIBRARY: &str = "helpers";
 
@@ -95,7 +98,9 @@ impl<'a> References<'a> {
     pub fn check(&self, layer: &Layer<'_>, issues: &mut Vec<Issue>) {
         match layer.setting.kind {
             Kind::Names(named) => {
-                issues.extend(layer.listed("add").filter_map(|item| self.check_name(named, item)))
+                for item in layer.listed("add") {
+                    issues.extend(self.check_name(named, item, issues.len() < MAX_SUGGESTIONS));
+                }
             }
             Kind::Policies => issues.extend(
                 layer
@@ -107,7 +112,7 @@ impl<'a> References<'a> {
         }
     }
 
-    fn check_name(&self, named: Named, item: Item) -> Option<Issue> {
+    fn check_name(&self, named: Named, item: Item, suggests: bool) -> Option<Issue> {
         let (noun, path) = match named {
             Named::Asset(kind) => (kind.noun(), kind.path(&item.name)),
             Named::McpServer => ("MCP server", mcp_path(&item.name)),
@@ -123,6 +128,8 @@ impl<'a> References<'a> {
         };
         if self.folder.files.contains_key(&path) {
             return None;
+        } else if !suggests {
+            return Some(missing(item, noun, &path, [], None));
         }
         let known = if let Named::Asset(kind) = named {
             kind.names_in(self.folder)

@@ -453,3 +453,11 @@ fn a_folder_over_the_size_limit_is_refused_unread() {
         .unwrap();
     assert!(matches!(Listing::of(dir.path()), Err(FolderError::TooLarge)));
 }
+
+#[test]
+fn a_node_file_with_another_ending_is_not_passed_over() {
+    for path in ["nodes/api/node", "nodes/api/node.json", "nodes/api/Node.txt"] {
+        let (_, issues) = Config::load(&Folder::from_texts([("tenant.yaml", "id: a"), (path, "")]));
+        assert!(issues[0].to_string().contains("nodes/api/node.yaml"), "{path}");
+    }
+}

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::{Content, References};
 use super::exception::{self, Exception, Scope};
-use super::folder::{Folder, TENANT_FILE, misnamed};
+use super::folder::{Folder, TENANT_FILE, misnamed, respelt};
 use super::resolved::{Resolved, layers};
 use super::shape::Shape;
 use super::yaml::{Value, Yaml};
@@ -176,11 +176,10 @@ impl Loader<'_> {
         let mut node_folders = Vec::new();
         for (path, _) in folder.below("nodes/") {
             let Some((parent, name)) = path.rsplit_once('/') else { continue };
-            let spelling =
-                name.to_lowercase().replace(".yml", ".yaml").replace(".yaml.txt", ".yaml");
+            let spelling = respelt(name);
             if name == NODE_FILE {
                 node_folders.push(parent);
-            } else if spelling == NODE_FILE {
+            } else if [NODE_FILE, "node", "node.json", "node.txt"].contains(&spelling.as_str()) {
                 self.issues.push(misnamed(path, &format!("{parent}/{NODE_FILE}")));
             } else if let Some(stem) = spelling.strip_suffix(".yaml")
                 && exception::owner_folder(folder, path).is_none()
