@@ -109,8 +109,8 @@ impl OwnedEntries {
 
     /// Covers both, for the time in which the file may be in either state.
     pub fn absorb(&mut self, other: &Self) {
-        let added: Vec<_> =
-            other.entries.iter().filter(|entry| !self.entries.contains(entry)).cloned().collect();
+        let own = std::collections::HashSet::<&Entry>::from_iter(&self.entries);
+        let added = Vec::from_iter(other.entries.iter().filter(|it| !own.contains(it)).cloned());
         self.entries.extend(added);
         self.block |= other.block;
         self.made.extend(other.made.clone());

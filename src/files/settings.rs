@@ -1,6 +1,6 @@
 //! Works out what a settings file should become, given the entries or lines that Tempa owns and wants.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -50,8 +50,9 @@ pub fn merge<Document: Editable>(
     let made = if found.is_none() { [(String::new(), None)].into() } else { owned.made.clone() };
     let mut document = Document::open(body, made)?;
 
-    let before = document.value()?;
-    let as_found = |entry: &Entry| match existing(&before, entry) {
+    let original = document.value()?;
+    let before = Lookup::new(&original, wanted);
+    let as_found = |entry: &Entry| match before.existing(entry) {
         Some(value) if is_firm => Entry { value: value.clone(), ..entry.clone() },
         _ => entry.clone(),
     };
@@ -60,18 +61,20 @@ pub fn merge<Document: Editable>(
     let differing = wanted
         .iter()
         .copied()
-        .filter(|entry| entry.mark.is_some() && existing(&before, entry) != Some(&entry.value));
-    let stale = owned.iter().filter(|entry| !wanted.contains(entry)).chain(differing);
+        .filter(|entry| entry.mark.is_some() && before.existing(entry) != Some(&entry.value));
+    let still_wanted: HashSet<_> = wanted.iter().copied().collect();
+    let stale = owned.iter().filter(|entry| !still_wanted.contains(entry)).chain(differing);
     let stale = by_container(stale);
     for (within, entries) in &stale {
         document.remove(within, entries)?;
     }
 
-    let current = if stale.is_empty() { before.clone() } else { document.value()? };
+    let after_removal = (!stale.is_empty()).then(|| document.value()).transpose()?;
+    let current = after_removal.as_ref().map_or(before, |value| Lookup::new(value, wanted));
+    let (owned, mut seen) = (HashSet::<&Entry>::from_iter(&owned), HashSet::new());
     let (mut entries, mut missing, mut conflicts) = (Vec::new(), Vec::new(), Vec::new());
-    for &entry in wanted {
-        match (existing(&current, entry), &entry.key) {
-            _ if entries.contains(entry) => {}
+    for &entry in wanted.iter().filter(|entry| seen.insert(**entry)) {
+        match (current.existing(entry), &entry.key) {
             (Some(value), Some(key)) if *value != entry.value => {
                 conflicts.push([&entry.within[..], std::slice::from_ref(key)].concat().join("."))
             }
@@ -119,11 +122,30 @@ pub fn merge_block(
     })
 }
 
-fn existing<'a>(document: &'a Value, entry: &Entry) -> Option<&'a Value> {
-    let container = document.pointer(&json_edit::pointer(&entry.within))?;
-    match &entry.key {
-        Some(key) => container.get(key),
-        None => container.as_array()?.iter().find(|item| **item == entry.value),
+/// A document, with the items of each list in a set: thousands of rules may be looked up in one.
+struct Lookup<'a> {
+    document: &'a Value,
+    lists: HashMap<&'a [String], HashSet<&'a Value>>,
+}
+
+impl<'a> Lookup<'a> {
+    /// Only the lists that `entries` belong in can be asked about.
+    fn new(document: &'a Value, entries: &[&'a Entry]) -> Self {
+        let mut lists = HashMap::new();
+        for entry in entries.iter().filter(|entry| entry.key.is_none()) {
+            lists.entry(&entry.within[..]).or_insert_with(|| {
+                let list = document.pointer(&json_edit::pointer(&entry.within));
+                list.and_then(Value::as_array).into_iter().flatten().collect()
+            });
+        }
+        Self { document, lists }
+    }
+
+    fn existing(&self, entry: &Entry) -> Option<&'a Value> {
+        match &entry.key {
+            Some(key) => self.document.pointer(&json_edit::pointer(&entry.within))?.get(key),
+            None => self.lists.get(&entry.within[..])?.get(&entry.value).copied(),
+        }
     }
 }
 

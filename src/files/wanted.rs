@@ -109,6 +109,12 @@ fn is_own_name(key: &str) -> bool {
     key.starts_with("tempa")
 }
 
+impl std::hash::Hash for Entry {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (&self.value, &self.key, &self.within).hash(state);
+    }
+}
+
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
         (&self.value, &self.key, &self.within) == (&other.value, &other.key, &other.within)
