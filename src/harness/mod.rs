@@ -7,6 +7,7 @@
 mod about;
 mod account;
 mod antigravity;
+mod check;
 mod claude_code;
 mod codec;
 mod codex;
@@ -36,6 +37,7 @@ mod tests;
 
 pub use about::{About, Capabilities, HookEvent, Support};
 pub use account::{AccountSign, Accounts};
+pub use check::{Check, Status};
 pub use codec::{Codec, receiver};
 pub use copilot::cloud as copilot_cloud;
 pub use enforced::Enforced;
@@ -48,7 +50,7 @@ pub use lockdown::Lockdown;
 pub use mcp::{McpClient, Registration};
 pub use payload::{Payload, PayloadError};
 pub use render::{Content, Rendered, Renderer};
-pub use setup::{Check, Connection, Setup, Status};
+pub use setup::{Connection, Setup};
 pub use site::render_all;
 pub use templates::RenderError;
 

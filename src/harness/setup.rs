@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Accounts, Described, Enforced, HookEvent, entries};
+use super::{Accounts, Check, Described, Enforced, HookEvent, entries};
 use crate::decide::HookFile;
 use crate::files::{self, Entry, Wanted};
 use crate::machine::Machine;
@@ -136,43 +135,4 @@ pub(super) fn path_text(path: &Path) -> String {
 pub(super) fn read_json(path: &Path) -> Value {
     let text = path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten();
     text.and_then(|text| files::parse_json(&text).ok()).unwrap_or_default()
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Ok,
-    Warn,
-    Fail,
-}
-
-/// One line of `tempa doctor`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Check {
-    pub name: String,
-    pub status: Status,
-    pub detail: String,
-    pub fix: Option<String>,
-}
-
-impl Check {
-    pub fn ok(name: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { name: name.into(), status: Status::Ok, detail: detail.into(), fix: None }
-    }
-
-    pub fn warn(
-        name: impl Into<String>,
-        detail: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Self {
-        Self { status: Status::Warn, fix: Some(fix.into()), ..Self::ok(name, detail) }
-    }
-
-    pub fn fail(
-        name: impl Into<String>,
-        detail: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Self {
-        Self { status: Status::Fail, ..Self::warn(name, detail, fix) }
-    }
 }

@@ -1,17 +1,21 @@
-//! What a renderer is given and returns, and the translations that several share.
+//! What a renderer returns, and the layouts of assets that several share.
+
+mod content;
+mod rules;
 
 use std::collections::BTreeMap;
 
+pub use content::Content;
 use minijinja::context;
-use serde::Serialize;
+pub(super) use rules::PrefixRule;
 
 use super::Described;
 use super::frontmatter::{self, Frontmatter};
 use super::site::Site;
 use super::templates::{RenderError, fill};
-use crate::config::{Asset, AssetKind, CommandWords, Decision, Permission, PermissionRule};
+use crate::config::Asset;
 use crate::files::{File, Wanted};
-use crate::profile::{Profile, ProfileAsset, ProfileError};
+use crate::profile::ProfileAsset;
 
 /// The folder of skills that several harnesses read.
 pub const SHARED_SKILLS: &str = ".agents/skills";
@@ -25,69 +29,6 @@ pub trait Renderer: Described {
     fn reads_standards(&self, site: &Site<'_>, path: &str) -> bool;
 
     fn render(&self, content: &Content, site: &Site<'_>) -> Result<Rendered, RenderError>;
-}
-
-/// The part of a profile that becomes files.
-#[derive(Debug, Default)]
-pub struct Content {
-    /// The tenant and node, as `tenant/node`.
-    pub origin: String,
-    /// Locked ones first.
-    pub standards: Vec<ProfileAsset>,
-    pub skills: Vec<Asset>,
-    pub commands: Vec<Asset>,
-    pub agents: Vec<Asset>,
-    /// Without those in observe mode, which must block nothing, and those that an exception lifts.
-    pub permissions: Vec<Permission>,
-}
-
-impl Content {
-    /// As it is at `now`, in Unix seconds.
-    pub fn of(profile: &Profile<'_>, now: i64) -> Result<Self, ProfileError> {
-        let plain = |kind| {
-            Ok::<_, ProfileError>(
-                profile.assets(kind)?.into_iter().map(|listed| listed.asset).collect(),
-            )
-        };
-        let mut standards = profile.assets(AssetKind::Standard)?;
-        standards.sort_by_key(|standard| !standard.locked);
-        // What cannot be read lifts nothing.
-        let exceptions = profile.exceptions().unwrap_or_default();
-        let is_lifted = |permission: &Permission| {
-            exceptions.lifting(&permission.source(), &permission.rule, now).is_some()
-        };
-        Ok(Self {
-            origin: format!("{}/{}", profile.header().claims.tenant, profile.node()?),
-            standards,
-            skills: plain(AssetKind::Skill)?,
-            commands: plain(AssetKind::Command)?,
-            agents: plain(AssetKind::Agent)?,
-            permissions: profile
-                .guardrails
-                .permissions
-                .iter()
-                .filter(|permission| !permission.observe && !is_lifted(permission))
-                .cloned()
-                .collect(),
-        })
-    }
-
-    pub fn standards(&self) -> impl Iterator<Item = &Asset> {
-        self.standards.iter().map(|standard| &standard.asset)
-    }
-
-    /// The chosen standards as one text.
-    pub fn standards_text(
-        &self,
-        chosen: impl Fn(&Asset) -> bool,
-    ) -> Result<Option<String>, RenderError> {
-        let sections: Vec<_> = self
-            .standards()
-            .filter(|standard| chosen(standard))
-            .map(section)
-            .collect::<Result<_, _>>()?;
-        (!sections.is_empty()).then(|| joined(sections)).transpose()
-    }
 }
 
 /// A standard as one of several in a text.
@@ -137,29 +78,6 @@ pub struct Rendered {
     pub prompts: Option<(String, Vec<Vec<String>>)>,
     /// What the harness cannot express and was left out, and other things worth knowing.
     pub notes: Vec<String>,
-}
-
-/// A shell permission rule, as words that a command starts with.
-#[derive(Debug, Serialize)]
-pub(super) struct PrefixRule<'a> {
-    pub rule: &'a str,
-    pub words: Vec<&'a str>,
-    pub prefix: String,
-    pub decision: Decision,
-}
-
-impl<'a> PrefixRule<'a> {
-    /// `None` if a prefix cannot say it, or would deny more than it does.
-    pub(super) fn of(permission: &'a Permission) -> Option<Self> {
-        let Ok(PermissionRule::Shell(Some(pattern))) = PermissionRule::parse(&permission.rule)
-        else {
-            return None;
-        };
-        let CommandWords { words, .. } = CommandWords::of(pattern)
-            .filter(|command| command.is_prefix || permission.decision == Decision::Ask)?;
-        let (rule, decision) = (permission.rule.as_str(), permission.decision);
-        Some(Self { rule, prefix: words.join(" "), words, decision })
-    }
 }
 
 impl Rendered {
@@ -351,39 +269,7 @@ impl Rendered {
         }
     }
 
-    /// The rules that a prefix can express. An exact ask becomes one, and so asks a little more
-    /// often; an exact deny does not, since it would forbid more than its source.
-    pub(super) fn prefix_rules<'a>(&mut self, content: &'a Content) -> Vec<PrefixRule<'a>> {
-        let (rules, rest): (Vec<_>, Vec<_>) = content
-            .permissions
-            .iter()
-            .map(|permission| PrefixRule::of(permission).ok_or(permission))
-            .partition(Result::is_ok);
-        self.note_left_to_hook(rest.into_iter().filter_map(Result::err));
-        rules.into_iter().flatten().collect()
-    }
-
     pub(super) fn note_shared(&mut self, what: &str) {
         self.notes.push(format!("{what} are not rendered again: it reads another harness's files"));
-    }
-
-    pub(super) fn note_left_to_hook<'a>(
-        &mut self,
-        permissions: impl IntoIterator<Item = &'a Permission>,
-    ) {
-        let rules: Vec<_> =
-            permissions.into_iter().map(|permission| permission.rule.as_str()).collect();
-        if !rules.is_empty() {
-            self.notes
-                .push(format!("permission rules that only the hook applies: {}", rules.join(", ")));
-        }
-    }
-
-    pub(super) fn prompts_through(&mut self, path: &str, rules: &[PrefixRule<'_>]) {
-        let asks = rules.iter().filter(|rule| rule.decision == Decision::Ask);
-        self.prompts = Some((
-            path.to_owned(),
-            asks.map(|rule| rule.words.iter().map(|word| (*word).to_owned()).collect()).collect(),
-        ));
     }
 }

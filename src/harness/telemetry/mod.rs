@@ -1,7 +1,10 @@
 //! A harness's own OpenTelemetry: what sends it to a control plane, and what its records mean there.
 
+mod record;
+
 use std::collections::BTreeMap;
 
+pub use record::{Record, Vocabulary};
 use serde_json::{Map, Value, json};
 
 use super::templates::{self, RenderError};
@@ -198,55 +201,4 @@ impl dyn Exporter {
 
 pub(crate) fn variable(machine: &Machine, name: &str) -> Option<String> {
     (machine.variables)(name)?.into_string().ok().filter(|value| !value.is_empty())
-}
-
-/// The names in a harness's records. A list has spaces between its names.
-pub struct Vocabulary {
-    /// How the name of its service or of its instrumentation scope begins.
-    pub senders: &'static [&'static str],
-    pub session: &'static str,
-    /// Attributes whose text is a name, an id or one of a few fixed words.
-    pub labels: &'static str,
-    pub prompts: &'static str,
-    pub tool_details: &'static str,
-    /// Attributes that hold prompts and tool calls together.
-    pub transcripts: &'static str,
-}
-
-/// The attributes of a log record or a span, once the control plane has scrubbed them.
-pub struct Record<'a>(pub &'a Map<String, Value>);
-
-impl Record<'_> {
-    pub fn text(&self, key: &str) -> Option<&str> {
-        self.0.get(key)?.as_str()
-    }
-
-    /// Some harnesses send their numbers as text.
-    pub(super) fn number(&self, key: &str) -> Option<f64> {
-        let value = self.0.get(key)?;
-        value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|number| number.is_finite())
-    }
-
-    pub(super) fn count(&self, key: &str) -> u32 {
-        self.number(key).unwrap_or_default() as u32
-    }
-
-    pub(super) fn owned(&self, key: &str) -> String {
-        self.text(key).unwrap_or_default().to_owned()
-    }
-
-    /// Three harnesses name these alike.
-    pub(super) fn prompted(&self) -> Happening {
-        Happening::Prompted {
-            prompt_length: self.count("prompt_length").into(),
-            prompt: self.text("prompt").map(str::to_owned),
-        }
-    }
-
-    pub(super) fn tool_used(&self, name: &str, arguments: &str) -> Option<Happening> {
-        Some(Happening::ToolUsed {
-            tool_name: self.owned(name),
-            arguments: self.text(arguments)?.to_owned(),
-        })
-    }
 }
