@@ -29,6 +29,13 @@ impl Frontmatter {
         self.with_raw(&yaml(&key.into()), &yaml(&value.into()))
     }
 
+    pub fn with_some(self, key: &str, value: Option<impl Into<Value>>) -> Self {
+        match value {
+            Some(value) => self.with(key, value),
+            None => self,
+        }
+    }
+
     /// For a reader that would take quotes as part of the value.
     pub fn with_raw(mut self, key: &str, value: &str) -> Self {
         self.0.push(format!("{key}: {}", value.replace(char::is_control, " ")));

@@ -15,6 +15,11 @@ pub fn hook_file(path: PathBuf) -> HookFile {
     }
 }
 
+/// By `enabledPlugins` in the user's settings.
+pub fn is_enabled(config_dir: &Path) -> bool {
+    entries::plugin_enabled(&read_json(&config_dir.join("settings.json"))) == Some(true)
+}
+
 /// The plugin's folder, by `enabledPlugins` in the user's settings. It runs from its marketplace if
 /// that is a folder, and else from the copy that `copied` finds for the marketplace's name.
 pub fn enabled_in(config_dir: &Path, copied: impl Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {

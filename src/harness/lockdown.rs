@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use super::McpClient;
-pub(crate) use super::entries::calls_tempa;
 use super::render::PrefixRule;
 use crate::config::Permission;
 use crate::machine::Machine;

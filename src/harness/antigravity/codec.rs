@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{ABOUT, Antigravity};
+use super::{ABOUT, Antigravity, PLUGIN_SERVER};
 use crate::config::Decision;
-use crate::decide::{Action, Edit};
+use crate::decide::{Action, Edit, OWN_MCP_SERVER};
 use crate::harness::codec::{self, Session, Tool, argument, optional};
 use crate::harness::{Answer, Codec, Event, EventKind, Payload, PayloadError, Reply};
 use crate::machine::Machine;
@@ -121,10 +121,9 @@ fn action(tool: &str, input: &Value) -> Result<Action, PayloadError> {
         },
         "read_url_content" => Action::fetch(argument(input, &["Url"])?),
         "call_mcp_tool" => {
-            // A plugin's server is named `<plugin>_<server>`.
             let server = argument(input, &["ServerName"])?;
             Action::Mcp {
-                server: if server == "tempa_tempa" { "tempa".into() } else { server },
+                server: if server == PLUGIN_SERVER { OWN_MCP_SERVER.into() } else { server },
                 tool: argument(input, &["ToolName"])?,
             }
         }

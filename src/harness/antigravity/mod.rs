@@ -13,6 +13,9 @@ use super::{About, Capabilities, Described, HookEvent};
 
 pub struct Antigravity;
 
+/// Tempa's MCP server where the plugin brings it, which is named `<plugin>_<server>`.
+const PLUGIN_SERVER: &str = "tempa_tempa";
+
 static ABOUT: About = About {
     id: "antigravity",
     name: "Antigravity",

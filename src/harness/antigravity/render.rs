@@ -1,6 +1,6 @@
 //! Antigravity's layout in a repo, and its CLI's permission lists among the user's files.
 
-use super::{ABOUT, Antigravity};
+use super::{ABOUT, Antigravity, PLUGIN_SERVER};
 use crate::decide::OWN_MCP_SERVER;
 use crate::files::Entry;
 use crate::harness::frontmatter::{self, Frontmatter};
@@ -36,22 +36,20 @@ impl Renderer for Antigravity {
         rendered.skills_and_commands(SHARED_SKILLS, content, site)?;
         for agent in &content.agents {
             // An unknown tool's name can hang a subagent.
-            rendered.note_dropped("agent", agent, &crate::harness::frontmatter::TOOL_KEYS);
-            let frontmatter =
-                Frontmatter::named(agent).with("subagent", true).with("mainAgent", false);
-            let frontmatter = rendered
-                .agent_tools(agent, &TOOLS)
-                .into_iter()
-                .fold(frontmatter, |frontmatter, tools| frontmatter.with("tools", tools));
+            rendered.note_dropped("agent", agent, &frontmatter::TOOL_KEYS);
+            let frontmatter = Frontmatter::named(agent)
+                .with("subagent", true)
+                .with("mainAgent", false)
+                .with_some("tools", rendered.agent_tools(agent, &TOOLS));
             rendered.markdown(
                 format!(".agents/agents/{}.md", prefixed(agent)),
                 frontmatter,
                 &agent.body,
             )?;
         }
-        let settings = path_text(&Self::home(site.machine).join("antigravity-cli/settings.json"));
-        // Or it asks before every call. A plugin's server is named `<plugin>_<server>`.
-        let server = if self.has_plugin(site.machine) { "tempa_tempa" } else { OWN_MCP_SERVER };
+        let settings = path_text(&Self::cli_settings(site.machine));
+        // Or it asks before every call.
+        let server = if self.has_plugin(site.machine) { PLUGIN_SERVER } else { OWN_MCP_SERVER };
         // By name, since the same server also offers the proxied ones.
         for tool in own_tools::ALL {
             let rule = format!("mcp({server}/{tool})");

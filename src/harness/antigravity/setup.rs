@@ -20,7 +20,7 @@ impl Antigravity {
         machine.folder("GEMINI_HOME", ".gemini")
     }
 
-    fn cli_settings(machine: &Machine) -> PathBuf {
+    pub(super) fn cli_settings(machine: &Machine) -> PathBuf {
         Self::home(machine).join("antigravity-cli/settings.json")
     }
 

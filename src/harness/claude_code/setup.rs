@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::render::LOCAL_SETTINGS;
 use super::{ABOUT, ClaudeCode, managed};
 use crate::decide::HookFile;
-use crate::harness::setup::read_json;
 use crate::harness::{Accounts, Check, Connection, Enforced, HookEvent, Setup, entries, installed};
 use crate::machine::Machine;
 
@@ -30,8 +29,7 @@ impl Setup for ClaudeCode {
     }
 
     fn has_plugin(&self, machine: &Machine) -> bool {
-        entries::plugin_enabled(&read_json(&self.config_dir(machine).join("settings.json")))
-            == Some(true)
+        installed::is_enabled(&self.config_dir(machine))
     }
 
     fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {

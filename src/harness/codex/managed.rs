@@ -30,7 +30,7 @@ pub const CONFIG_PREFERENCE: &str = "config_toml_base64";
 pub const REQUIREMENTS_PREFERENCE: &str = "requirements_toml_base64";
 
 pub fn enforced() -> Enforced {
-    let requirements = layers(REQUIREMENTS_PREFERENCE, REQUIREMENTS.here());
+    let requirements = requirements();
     let mut enforced = ranked(&requirements);
     let is_shut_out = |table: &Value| table.get(HOOK_SERVER).is_none();
     let problem = |requirements: &[Layer]| {
@@ -55,13 +55,17 @@ pub fn enforced() -> Enforced {
     enforced
 }
 
+pub fn requirements() -> Vec<Layer> {
+    layers(REQUIREMENTS_PREFERENCE, REQUIREMENTS.here())
+}
+
 pub fn settings() -> Vec<Layer> {
     layers(CONFIG_PREFERENCE, CONFIG.here())
 }
 
 /// Whether the managed hooks reach Tempa without a shell too.
 pub fn has_hook_server() -> bool {
-    calls_hook_server(&layers(REQUIREMENTS_PREFERENCE, REQUIREMENTS.here()))
+    calls_hook_server(&requirements())
 }
 
 fn calls_hook_server(requirements: &[Layer]) -> bool {
@@ -70,7 +74,7 @@ fn calls_hook_server(requirements: &[Layer]) -> bool {
 }
 
 /// The MDM's, then the file's.
-pub fn layers(preference: &str, file: &str) -> Vec<Layer> {
+fn layers(preference: &str, file: &str) -> Vec<Layer> {
     let from_mdm =
         Layer::preferences(DOMAIN).and_then(|domain| domain.inside(preference, from_base64));
     from_mdm.into_iter().chain(Layer::file(file.as_ref())).collect()

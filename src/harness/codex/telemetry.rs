@@ -31,8 +31,7 @@ fn launch(to: &Destination, headers: Option<String>) -> Launch {
 
 impl Exporter for Codex {
     fn layers(&self, machine: &Machine) -> Vec<Layer> {
-        let mut layers =
-            managed::layers(managed::REQUIREMENTS_PREFERENCE, managed::REQUIREMENTS.here());
+        let mut layers = managed::requirements();
         layers.extend(managed::settings());
         let files = ["/etc/codex/config.toml".into(), self.config_dir(machine).join("config.toml")];
         layers.extend(files.iter().filter_map(|file: &std::path::PathBuf| Layer::file(file)));

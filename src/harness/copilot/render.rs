@@ -41,11 +41,8 @@ impl Renderer for Copilot {
         for agent in &content.agents {
             // It knows Claude Code's names for tools, but not for models.
             rendered.note_dropped("agent", agent, &frontmatter::TOOL_KEYS);
-            let tools = frontmatter::tools(agent);
             let frontmatter =
-                tools.into_iter().fold(Frontmatter::named(agent), |frontmatter, tools| {
-                    frontmatter.with("tools", tools)
-                });
+                Frontmatter::named(agent).with_some("tools", frontmatter::tools(agent));
             rendered.markdown(
                 format!(".github/agents/{}.agent.md", prefixed(agent)),
                 frontmatter,

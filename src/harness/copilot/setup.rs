@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{ABOUT, Copilot, managed};
 use crate::decide::HookFile;
-use crate::harness::setup::{path_text, read_json};
+use crate::harness::setup::path_text;
 use crate::harness::{Connection, Enforced, HookEvent, Setup, entries, installed};
 use crate::machine::Machine;
 use crate::managed::stores::Layer;
@@ -45,8 +45,7 @@ impl Setup for Copilot {
     }
 
     fn has_plugin(&self, machine: &Machine) -> bool {
-        entries::plugin_enabled(&read_json(&self.config_dir(machine).join("settings.json")))
-            == Some(true)
+        installed::is_enabled(&self.config_dir(machine))
     }
 
     fn plugin_hooks(&self, machine: &Machine) -> Option<HookFile> {

@@ -31,7 +31,7 @@ impl Lockdown for GeminiCli {
     }
 
     fn live_folders(&self, machine: &Machine) -> Vec<PathBuf> {
-        let named = (machine.variables)("GEMINI_CLI_SYSTEM_SETTINGS_PATH").map(PathBuf::from);
+        let named = (machine.variables)(managed::SYSTEM_SETTINGS_VARIABLE).map(PathBuf::from);
         let system = named.and_then(|file| Some(std::path::absolute(file).ok()?.parent()?.into()));
         system.into_iter().chain([self.config_dir(machine)]).collect()
     }

@@ -16,6 +16,9 @@ pub const POLICY: SystemPath = SystemPath {
     windows: "C:/ProgramData/gemini-cli/policies/tempa-lockdown.toml",
 };
 
+/// Names a file that it reads in place of [`SETTINGS`].
+pub const SYSTEM_SETTINGS_VARIABLE: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
+
 pub fn enforced() -> Enforced {
     let settings = Vec::from_iter(Layer::file(SETTINGS.here().as_ref()));
     Enforced::of(&settings).off_if(&settings, "hooksConfig.enabled", false)

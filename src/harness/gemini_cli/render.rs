@@ -69,11 +69,8 @@ impl Renderer for GeminiCli {
             rendered.note_dropped("agent", agent, &TOOL_KEYS);
             let frontmatter = Frontmatter::default()
                 .with("name", prefixed(agent).to_lowercase().replace('.', "-"))
-                .with("description", agent.description());
-            let frontmatter = rendered
-                .agent_tools(agent, &TOOLS)
-                .into_iter()
-                .fold(frontmatter, |frontmatter, tools| frontmatter.with("tools", tools));
+                .with("description", agent.description())
+                .with_some("tools", rendered.agent_tools(agent, &TOOLS));
             rendered.markdown(
                 format!(".gemini/agents/{}.md", prefixed(agent)),
                 frontmatter,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::managed::SYSTEM_SETTINGS_VARIABLE;
 use super::render::{POLICY_FILE, SETTINGS};
 use super::{ABOUT, GeminiCli, extension, managed, policies};
 use crate::decide::{HookFile, OWN_MCP_SERVER};
@@ -15,7 +16,6 @@ use crate::machine::Machine;
 const HOOK_NAME: &str = "tempa";
 
 const SYSTEM_SETTINGS: &str = managed::SETTINGS.here();
-const SYSTEM_SETTINGS_VARIABLE: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
 
 impl Setup for GeminiCli {
     fn config_dir(&self, machine: &Machine) -> PathBuf {

@@ -180,10 +180,9 @@ impl Rendered {
                 "{}. Use it when the developer asks for the /{name} command.",
                 command.description().trim_end_matches('.')
             );
-            let mut frontmatter = self.skill_header(command, &description);
-            if let Some(value) = command.frontmatter.get(MANUAL_ONLY) {
-                frontmatter = frontmatter.with(MANUAL_ONLY, value.clone());
-            }
+            let frontmatter = self
+                .skill_header(command, &description)
+                .with_some(MANUAL_ONLY, command.frontmatter.get(MANUAL_ONLY).cloned());
             let body = self.command_body(command, "$ARGUMENTS", true, &[MANUAL_ONLY])?;
             self.markdown(skill_path(folder, command), frontmatter, &body)?;
         }

@@ -10,8 +10,7 @@ use serde_json::{Map, Value};
 use super::{PackError, Target};
 use crate::disk::AtPath;
 use crate::files::parse_json;
-use crate::harness::lockdown::calls_tempa;
-use crate::harness::{Harness, handlers};
+use crate::harness::{Harness, calls_tempa, handlers};
 
 /// The keys under which some harness takes what a hook runs.
 const ACTIONS: [&str; 7] = ["command", "bash", "powershell", "exec", "url", "prompt", "tool"];
