@@ -24,7 +24,7 @@ const OWN_ENTRIES: [&str; 19] = [
     "bin/tempa.exe",
     "bin/tempa-admin",
     "bin/tempa-admin.exe",
-    "cache/local.bundle",
+    source::BUNDLE_FILE,
     "log",
     mcp::FOLDER,
     "runs",
@@ -33,8 +33,8 @@ const OWN_ENTRIES: [&str; 19] = [
     telemetry::LAUNCHES_FOLDER,
     telemetry::VARIABLES_FOLDER,
     KEY_FILE,
-    "rendered-repos.json",
-    "source.json",
+    sync::REPOS_FILE,
+    source::STATE_FILE,
     "hooks.lock",
 ];
 
@@ -89,7 +89,7 @@ pub fn uninstall(machine: &Machine, dir: &Path, dry_run: bool) -> Result<Uninsta
             .chain(done.repos.iter().flat_map(|(_, changes)| changes))
             .any(is_stuck);
     let config = source::starter_dir(machine);
-    done.kept = [config.clone(), manifests.join("tempa-edited")]
+    done.kept = [config.clone(), Scope::User(&manifests).edited_copies()]
         .into_iter()
         .filter(|dir| dir.exists() && !starter::is_untouched(dir))
         .collect();

@@ -169,7 +169,7 @@ impl<'a, 's> Planner<'a, 's> {
                     Digest::of(&bytes).short(),
                     path.rsplit('/').next().unwrap_or_default()
                 );
-                let edited_copy = self.scope.state_dir().join("tempa-edited").join(name);
+                let edited_copy = self.scope.edited_copies().join(name);
                 replaced.clone_from(&bytes);
                 let how = Replace { access: self.scope.access(false), precious: true };
                 self.steps.push(Step::Write {

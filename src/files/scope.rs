@@ -54,6 +54,11 @@ impl Scope<'_> {
         }
     }
 
+    /// The folder in which edited versions of Tempa's files are set aside.
+    pub fn edited_copies(&self) -> PathBuf {
+        self.state_dir().join("tempa-edited")
+    }
+
     /// Whether `owner` has written here and not taken it back.
     pub fn has(&self, owner: Owner) -> bool {
         self.state_dir().join(owner.manifest_name()).exists()

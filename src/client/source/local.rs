@@ -19,6 +19,8 @@ use crate::profile::{Bundle, Claims, PublicKey, SigningKey};
 use crate::publish::{self, Checked};
 
 pub const KEY_FILE: &str = "local.key";
+pub const STATE_FILE: &str = "source.json";
+pub const BUNDLE_FILE: &str = "cache/local.bundle";
 const STARTER_DIR: &str = "local";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -137,11 +139,11 @@ pub fn starter_dir(machine: &Machine) -> PathBuf {
 }
 
 fn state_path(machine: &Machine) -> PathBuf {
-    machine.tempa_home.join("source.json")
+    machine.tempa_home.join(STATE_FILE)
 }
 
 fn bundle_path(machine: &Machine) -> PathBuf {
-    machine.tempa_home.join("cache/local.bundle")
+    machine.tempa_home.join(BUNDLE_FILE)
 }
 
 /// Covers Tempa's version too: a newer one may check or compile the same folder differently.

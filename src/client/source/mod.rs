@@ -6,7 +6,7 @@ mod local;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub(super) use local::signing_key;
+pub(super) use local::{BUNDLE_FILE, STATE_FILE, signing_key};
 pub use local::{KEY_FILE, Local, starter_dir};
 
 use super::ClientError;
