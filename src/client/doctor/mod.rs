@@ -144,7 +144,7 @@ fn source(
     let of_profile = source.open_whole(machine).and_then(|bundle| {
         let cached = bundle.profile(repo)?;
         let own = planned.as_ref().map_or_else(failed, |synced| profile(machine, &cached, synced));
-        Ok([Some(own), status::version_check(&source, &cached)])
+        Ok([Some(own), status::version_check(source.plane(), &cached)])
     });
     checks.extend(
         of_profile.unwrap_or_else(|error| [Some(failed(&error)), None]).into_iter().flatten(),

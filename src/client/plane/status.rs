@@ -6,7 +6,6 @@ use super::{Connection, Login, Logins, Plane, routing};
 use crate::api::Discovery;
 use crate::api::device::{CliUpdate, Me};
 use crate::client::ClientError;
-use crate::client::source::Source;
 use crate::harness::Check;
 use crate::machine::Machine;
 use crate::profile::Profile;
@@ -93,10 +92,13 @@ pub fn wanted_versions(machine: &Machine) -> Result<Option<CliUpdate>, ClientErr
 }
 
 /// `None` if there is nobody to say which version is wanted. A control plane is silent about one that is current.
-pub(in crate::client) fn version_check(source: &Source, profile: &Profile<'_>) -> Option<Check> {
+pub(in crate::client) fn version_check(
+    plane: Option<&Plane>,
+    profile: &Profile<'_>,
+) -> Option<Check> {
     const NAME: &str = "Version";
     let own = crate::version::of_this_build();
-    let told = source.plane().map(Plane::cli_update).unwrap_or_default();
+    let told = plane.map(Plane::cli_update).unwrap_or_default();
     let of_profile =
         profile.preferences().ok()?.min_cli_version.and_then(|version| version.parse().ok());
     match (told.minimum.max(of_profile), told.latest) {
@@ -110,7 +112,7 @@ pub(in crate::client) fn version_check(source: &Source, profile: &Profile<'_>) -
             format!("this is {own}, and there is {latest}"),
             "see `tempa update`",
         )),
-        (None, None) if source.plane().is_none() => None,
+        (None, None) if plane.is_none() => None,
         _ => Some(Check::ok(NAME, own.to_string())),
     }
 }
@@ -118,14 +120,14 @@ pub(in crate::client) fn version_check(source: &Source, profile: &Profile<'_>) -
 /// What a sync and a session's start have to say, although they went through.
 pub(in crate::client) fn notices(
     machine: &Machine,
-    source: &Source,
+    plane: Option<&Plane>,
     profile: &Profile<'_>,
 ) -> Vec<String> {
     let too_old =
-        version_check(source, profile).filter(|check| check.status == crate::harness::Status::Fail);
+        version_check(plane, profile).filter(|check| check.status == crate::harness::Status::Fail);
     let mut notices =
         Vec::from_iter(too_old.map(|check| format!("{}. Please update it.", check.detail)));
-    if let Some(plane) = source.plane() {
+    if let Some(plane) = plane {
         notices.extend(plane.repo.as_ref().and_then(|repo| routing::ambiguity(machine, repo)));
         let is_expired = profile.is_expired(machine.now.as_second());
         let advice =

@@ -70,7 +70,7 @@ pub fn sync(machine: &Machine, dir: &Path, job: Job<'_>) -> Result<Synced, Clien
     let occasion = telemetry::Occasion { is_by_hand: job.is_by_hand, dry_run: job.dry_run };
     let aligned = telemetry::align_locked(machine, repo_key.as_ref(), &lock, occasion);
     drop(lock);
-    let mut notices = plane::status::notices(machine, &source, &profile);
+    let mut notices = plane::status::notices(machine, source.plane(), &profile);
     notices.extend(
         aligned.as_ref().err().map(|error| {
             format!("The harnesses' telemetry settings were left as they are: {error}.")
