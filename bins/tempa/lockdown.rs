@@ -123,15 +123,13 @@ fn merge_user(machine: &Machine, check: bool) -> Result<ExitCode, Failure> {
     let changes = packs::merge_user(machine, check)?;
     changes::print(&changes, check);
     for Change { path, outcome, .. } in &changes {
-        let fix = match outcome {
-            Outcome::Skipped { reason } => {
-                let message = format!("{path} was left alone, since {reason}");
-                return Err(Failure::new(message, "mend or move that file, then run this again"));
-            }
-            _ => "run `tempa system merge-user`",
-        };
+        if let Outcome::Skipped { reason } = outcome {
+            let message = format!("{path} was left alone, since {reason}");
+            return Err(Failure::new(message, "mend or move that file, then run this again"));
+        }
         if check && outcome.writes() {
-            return Err(Failure::new(format!("{path} does not match the installed packs"), fix));
+            let message = format!("{path} does not match the installed packs");
+            return Err(Failure::new(message, "run `tempa system merge-user`"));
         }
     }
     say!("Your files match the installed packs.");

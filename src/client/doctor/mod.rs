@@ -41,25 +41,19 @@ pub fn examine(machine: &Machine, dir: &Path) -> Vec<Section> {
         .into_iter()
         .filter(|harness| connected.contains(harness) || !harness.found(machine).is_empty())
         .collect();
+    let repo_key = repo.as_ref().and_then(Repo::key);
     let mut own = vec![on_path(machine), harnesses(&in_use)];
-    own.extend(source(machine, repo.as_ref().and_then(Repo::key).as_ref(), &planned));
+    own.extend(source(machine, repo_key.as_ref(), &planned));
     own.push(sandbox());
     let mut sections = vec![Section { harness: None, checks: own, last_fired: None }];
 
     let mut fired = log::last_fired(machine);
     for harness in harness::ALL {
         let last_fired = fired.remove(harness.about().id);
-        let mut checks = if in_use.contains(&harness) {
-            hooks::check(machine, harness, dir, repo.as_ref(), last_fired)
-        } else {
-            Vec::new()
-        };
+        let mut checks = Vec::new();
         if in_use.contains(&harness) {
-            checks.extend(telemetry::check(
-                machine,
-                harness,
-                repo.as_ref().and_then(Repo::key).as_ref(),
-            ));
+            checks.extend(hooks::check(machine, harness, dir, repo.as_ref(), last_fired));
+            checks.extend(telemetry::check(machine, harness, repo_key.as_ref()));
         }
         match (&repo, &planned) {
             (Some(repo), Ok(planned)) if rendered.contains(&harness) => {
