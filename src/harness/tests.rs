@@ -65,6 +65,23 @@ fn a_windows_path_is_quoted_for_powershell_or_refused() {
     assert_eq!(by_id("antigravity").unwrap().refuses_path("C:/Program Files/tempa.exe"), None);
 }
 
+#[test]
+fn cursors_server_is_found_in_a_workspace_as_cursor_spells_it() {
+    let (workspace, url) = (tempfile::tempdir().unwrap(), "https://mcp.example.com/mcp");
+    let servers = json!({"mcpServers": {"docs": {"url": url}}});
+    std::fs::create_dir(workspace.path().join(".cursor")).unwrap();
+    std::fs::write(workspace.path().join(".cursor/mcp.json"), servers.to_string()).unwrap();
+    // On Windows that is `/C:/...`.
+    let root = format!("/{}", setup::path_text(workspace.path()).trim_start_matches('/'));
+    let json = json!({"hook_event_name": "beforeMCPExecution", "tool_name": "search", "url": url, "workspace_roots": [root]});
+    let payload = Payload::read(json.to_string().as_bytes()).unwrap();
+
+    let event = by_id("cursor").unwrap().decode(EventKind::PreTool, payload, &machine()).unwrap();
+
+    let expected = Action::Mcp { server: "docs".into(), tool: "search".into() };
+    assert!(matches!(&event, Event::PreTool(tool) if tool.call.action == expected), "{event:?}");
+}
+
 const KEYS: &str = "hook_event_name session_id cwd tool_name tool_input toolName toolArgs toolCall name args command file_path path paths edits \
     old_string new_string mcp_server mcp_context mcp_server_name server_name workspace_roots workspacePaths generation_id Arguments prompt";
 const WORDS: &str = "PreToolUse preToolUse beforeMCPExecution afterFileEdit Bash bash Edit apply_patch Grep grep mcp__ mcp__é__ a-b MCP:x é \

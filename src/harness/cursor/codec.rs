@@ -95,7 +95,7 @@ impl Codec for Cursor {
     }
 }
 
-fn native(folder: &str) -> &str {
+pub(super) fn native(folder: &str) -> &str {
     if cfg!(windows) { from_drive(folder) } else { folder }
 }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Cursor;
+use super::codec::native;
 use crate::harness::setup::read_json;
 use crate::harness::{Payload, Setup, codec};
 use crate::machine::Machine;
@@ -17,7 +18,7 @@ pub fn name(payload: &Payload, machine: &Machine) -> Option<String> {
         return Some(name.to_owned());
     }
     let given = payload.text("url").or(payload.text("command"))?.trim_end_matches('/');
-    let roots: Vec<_> = codec::strings(payload.get("workspace_roots")).collect();
+    let roots: Vec<_> = codec::strings(payload.get("workspace_roots")).map(native).collect();
     let user = (Cursor.config_dir(machine), roots.first().copied().unwrap_or_default());
     let projects = roots.iter().map(|root| (Path::new(root).join(".cursor"), *root));
 
