@@ -64,6 +64,7 @@ fn examine(
     // A wrapper looks at the variables itself, in the shell that matters.
     let in_variables = || exporter.their_variable(machine, &settings::written(machine, harness));
     let theirs = theirs.or_else(|| in_variables().filter(|_| wrapper.is_some()));
+    let theirs = theirs.or_else(|| super::variables::remembered(machine, harness));
     let by_whom = match theirs {
         Some(theirs) if !theirs.use_tempa => return Err(Withheld::Theirs(theirs.place)),
         theirs => theirs.map(|theirs| theirs.place),

@@ -105,11 +105,9 @@ pub fn headers(
     let Some(exporter) = harness.about().exporter else { return Ok(BTreeMap::new()) };
     let own = settings::written(machine, harness);
     // A variable for one signal beats the address in Tempa's entries, and the token would follow it.
-    let in_variables = || {
-        exporter
-            .their_variable(machine, &own)
-            .filter(|_| exporter.wrapper().is_none() && !own.is_empty())
-    };
+    // A session keeps its helper after its own start has taken those entries back.
+    let in_variables =
+        || exporter.their_variable(machine, &own).filter(|_| exporter.wrapper().is_none());
     let theirs = exporter.their_setting(machine, &own).or_else(in_variables);
     let launched = || {
         (machine.variables)("TEMPA_REPO_DIR")

@@ -4,6 +4,7 @@
 //! that was seen once is remembered until a person runs Tempa without it.
 
 use std::fs;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,17 @@ enum Seen {
     Earlier,
 }
 
+impl Sighting {
+    fn blamed(self) -> Theirs {
+        match self.seen {
+            Seen::InLastSession => {
+                Theirs::variable(&format!("{} of its last session", self.variable))
+            }
+            Seen::InShell | Seen::Earlier => Theirs::variable(&self.variable),
+        }
+    }
+}
+
 /// Whose variables this process can see.
 #[derive(Clone, Copy, PartialEq)]
 enum View {
@@ -54,7 +66,7 @@ pub(super) fn theirs(
 ) -> Result<Option<Theirs>, ClientError> {
     let Some(session) = exporter.session_variables() else { return Ok(None) };
     let (view, found) = look(machine, exporter, session, own, occasion);
-    let path = machine.tempa_home.join(FOLDER).join(format!("{}.json", harness.about().id));
+    let path = path(machine, harness);
     let before = store::load::<Sighting>(&path).ok().flatten();
     // It may be left from entries that Tempa has since taken back.
     let lasting = found.filter(|name| view != View::Partial || *name != session.switch);
@@ -65,11 +77,16 @@ pub(super) fn theirs(
             None => disk::remove(&path)?,
         }
     }
-    let remembered = after.map(|Sighting { variable, seen, .. }| match seen {
-        Seen::InLastSession => Theirs::variable(&format!("{variable} of its last session")),
-        Seen::InShell | Seen::Earlier => Theirs::variable(&variable),
-    });
-    Ok(found.map(Theirs::variable).or(remembered))
+    Ok(found.map(Theirs::variable).or(after.map(Sighting::blamed)))
+}
+
+/// What keeps Tempa's entries out until the next sync by hand.
+pub(super) fn remembered(machine: &Machine, harness: &dyn Harness) -> Option<Theirs> {
+    store::load(&path(machine, harness)).ok()?.map(Sighting::blamed)
+}
+
+fn path(machine: &Machine, harness: &dyn Harness) -> PathBuf {
+    machine.tempa_home.join(FOLDER).join(format!("{}.json", harness.about().id))
 }
 
 fn look(

@@ -299,6 +299,10 @@ fn the_token_does_not_follow_a_variable_to_another_collector() {
     let device = device.with("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "https://otel.test");
     let refused = device.tempa(&["otel-headers"]).says(1, "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT");
     assert_eq!(refused.stdout, "");
+    // The session's start takes Tempa's entries back, but the session still runs the helper.
+    device.tempa(&["sync"]).success();
+    assert!(!device.read(CLAUDE).contains("otelHeadersHelper"));
+    assert_eq!(device.tempa(&["otel-headers"]).says(1, "_LOGS_ENDPOINT").stdout, "");
 }
 
 #[test]
@@ -331,6 +335,7 @@ fn a_shells_variable_keeps_claude_codes_block_out_until_a_shell_is_without_it() 
         with(&[(name, value)], "sync").says(0, name);
         assert!(!has_block());
         with(&in_session[..1], "sync").says(0, name);
+        assert!(device.doctor("Telemetry").starts_with("warn"));
         assert!(!has_block());
         device.tempa(&["sync"]).success();
         assert!(has_block());
