@@ -62,17 +62,26 @@ impl<'a> States<'a> {
     /// People mark a tracked file `assume-unchanged` or `skip-worktree` to keep their own edits in
     /// it, and git then never looks at it. One that a sparse checkout leaves out keeps its mark.
     fn distrust_marks(&self) -> Result<(), CommandError> {
-        let listing = run(self.git(), &["ls-files", "-v", "-z"], &[])?;
-        let marked = listing.split('\0').filter_map(|entry| match entry.split_once(' ')? {
-            ("h", path) => Some(path),
-            ("S" | "s", path) => self.repo.root.join(path).symlink_metadata().ok().map(|_| path),
-            _ => None,
-        });
-        let paths = Vec::from_iter(marked).join("\0");
-        if !paths.is_empty() {
-            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                run(self.git(), &["update-index", flag, "-z", "--stdin"], paths.as_bytes())?;
-            }
+        let listing = run_for_bytes(self.git(), &["ls-files", "-v", "-z"])?;
+        let entries =
+            listing.split(|byte| *byte == 0).filter_map(|entry| entry.split_at_checked(2));
+        let mut marked = Vec::from_iter(entries.filter(|(tag, _)| b"hSs".contains(&tag[0])));
+        if marked.is_empty() {
+            return Ok(());
+        }
+        if self
+            .repo
+            .ask(&["config", "--bool", "core.sparseCheckout"])?
+            .is_some_and(|it| it == "true")
+        {
+            let is_there = |path: &[u8]| {
+                self.repo.root.join(&*String::from_utf8_lossy(path)).symlink_metadata().is_ok()
+            };
+            marked.retain(|(tag, path)| tag[0] == b'h' || is_there(path));
+        }
+        let paths = Vec::from_iter(marked.into_iter().map(|(_, path)| path)).join(&0);
+        for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+            run(self.git(), &["update-index", flag, "-z", "--stdin"], &paths)?;
         }
         Ok(())
     }

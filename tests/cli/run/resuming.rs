@@ -70,13 +70,18 @@ fn a_file_that_git_ceases_to_ignore_is_not_taken_for_the_agents() {
 
 #[test]
 fn a_file_that_git_is_told_not_to_look_at_is_compared_too() {
-    for mark in ["--assume-unchanged", "--skip-worktree"] {
+    for (mark, script) in [
+        ("--assume-unchanged", "echo lost > settings"),
+        ("--skip-worktree", "echo lost > settings"),
+        ("--skip-worktree", "mv settings ../gone"),
+    ] {
         let laptop = laptop(None);
+        laptop.link_program("mv");
         laptop.write("settings", "shared\n");
         laptop.git(&["add", "settings"]);
         laptop.git(&["update-index", mark, "settings"]);
         laptop.write("settings", "my own\n");
-        laptop.write("~/script", "echo lost > settings");
+        laptop.write("~/script", script);
         let stopped =
             run(&laptop, &PLAN, "try 'sh ../script'").ended("out_of_scope", ": settings.");
         let patch = laptop.path(&stopped.kept("step-1/attempt-1/outside.patch"));
