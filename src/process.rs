@@ -16,20 +16,27 @@ pub fn output_within(command: &mut Command, input: &[u8], timeout: Duration) -> 
     ends_within(&mut group.0, timeout)?;
     let status = group.status()?.ok_or(io::ErrorKind::TimedOut)?;
     let (stdout, stderr) = (group.0.stdout.take(), group.0.stderr.take());
-    // Or one of them could hold the pipes open.
     drop(group);
+    // Something that left the group may hold the pipes open.
+    #[cfg(unix)]
+    {
+        stdout.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
+        stderr.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
+    }
     Ok(Output { status, stdout: rest_of(stdout)?, stderr: rest_of(stderr)? })
 }
 
 fn rest_of(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    pipe.map(|mut pipe| pipe.read_to_end(&mut bytes)).transpose()?;
-    Ok(bytes)
+    match pipe.map(|mut pipe| pipe.read_to_end(&mut bytes)) {
+        Some(Err(error)) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
+        _ => Ok(bytes),
+    }
 }
 
 /// The first word of `program --version` that starts with a digit.
-pub fn version_of(program: &Path) -> Option<String> {
-    let output = output_within(Command::new(program).arg("--version"), b"", Duration::from_secs(5));
+pub fn version_of(program: &Path, timeout: Duration) -> Option<String> {
+    let output = output_within(Command::new(program).arg("--version"), b"", timeout);
     let is_version =
         |word: &&str| word.len() < 40 && word.starts_with(|c: char| c.is_ascii_digit());
     let text = String::from_utf8_lossy(&output.ok()?.stdout).into_owned();

@@ -77,7 +77,7 @@ impl Versions {
             (harness.about().id, machine.on_path(harness.about().program).into_iter().next()?);
         let stamp = Stamp::of(&program.metadata().ok()?);
         if self.harnesses.get(id).is_none_or(|(known, _)| *known != stamp) {
-            let version = process::version_of(&program);
+            let version = process::version_of(&program, std::time::Duration::from_secs(5));
             self.harnesses.insert(id.to_owned(), (stamp, version));
         }
         self.harnesses.get(id)?.1.clone()

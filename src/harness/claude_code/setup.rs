@@ -119,7 +119,8 @@ fn switches(settings: &Value) -> Vec<String> {
 }
 
 fn check_version(program: &Path) -> Check {
-    let version = crate::process::version_of(program).unwrap_or_default();
+    let version =
+        crate::process::version_of(program, std::time::Duration::from_secs(60)).unwrap_or_default();
     let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
     match numbers.len() {
         3 if numbers[..] >= OLDEST_SAFE_VERSION[..] => Check::ok("Version", version),
