@@ -88,12 +88,15 @@ fn needs_check(path: &TouchedPath) -> bool {
 /// These change files that the command does not name.
 fn applies_patch(part: &Part) -> bool {
     let operand = |index: usize| part.operands.get(index).map_or("", String::as_str);
+    let has = |flags| part.flags.iter().any(|flag| listed(flags, flag));
     let applies = match (part.program.as_str(), operand(0)) {
-        ("patch", _) | ("git", "apply" | "am" | "cherry-pick" | "revert") => true,
-        ("git", "stash") => matches!(operand(1), "pop" | "apply"),
-        _ => false,
+        ("git", "stash") => listed("pop apply branch", operand(1)),
+        ("git", command) => listed("apply am cherry-pick revert merge rebase pull", command),
+        (program, _) => program == "patch",
     };
-    applies && !is_idle(part) && !part.flags.iter().any(|flag| listed("--check --stat", flag))
+    let only_looks = has("--check --numstat --summary --show-current-patch")
+        || (operand(0) == "apply" && has("--stat"));
+    applies && !is_idle(part) && (!only_looks || has("--apply"))
 }
 
 fn is_idle(part: &Part) -> bool {

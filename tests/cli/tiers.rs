@@ -160,7 +160,12 @@ fn a_patch_is_an_edit_and_asking_for_help_sets_no_tier() {
     assert_eq!(shown(&laptop, "tier"), 0);
     run(&laptop, "tempa tier set 1 && git apply --check fix.diff && git stash list", true);
     assert!(!is_turned_back(&laptop));
-    for command in ["git apply fix.diff", "git stash pop", "patch -p1 < fix.diff"] {
+    for command in [
+        "git apply --check --apply fix.diff",
+        "git merge --stat other",
+        "git stash pop",
+        "patch -p1 < fix.diff",
+    ] {
         run(&laptop, command, true);
         assert!(is_turned_back(&laptop), "{command}");
         run(&laptop, "make test", true);
