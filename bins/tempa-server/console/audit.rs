@@ -8,10 +8,10 @@ use serde_json::json;
 use tempa::api::admin::ExportQuery;
 use tempa::audit::Format;
 
+use super::Seat;
 use super::paging::Paging;
-use super::{Right, Seat};
 use crate::audit_export;
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::refusal::Result;
 
 pub fn routes() -> Vec<Route> {

@@ -15,11 +15,11 @@ use tempa::config::{Folder, MAX_ARCHIVE_BYTES};
 use tempa::publish::Checked;
 use tempa::publish::diff::Diff;
 
+use super::Seat;
 use super::paging::Paging;
-use super::{Right, Seat};
 use crate::cache::Place;
 use crate::configs::Opened;
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::refusal::{Refusal, Result};
 use crate::store::Change;
 use crate::store::configs::Stored;

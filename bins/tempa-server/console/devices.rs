@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tempa::api::fleet::DeviceInfo;
 
+use super::Seat;
 use super::paging::Paging;
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::refusal::Result;
 use crate::store::fleet::{Visible, Which, no_device};
 

@@ -5,9 +5,9 @@ use axum::extract::Query;
 use axum::response::Response;
 use serde_json::json;
 
+use super::Seat;
 use super::paging::Paging;
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::refusal::Result;
 
 pub fn routes() -> Vec<Route> {

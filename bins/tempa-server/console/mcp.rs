@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tempa::config::McpServer;
 
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use super::Seat;
+use crate::http::{Need, Right, Route};
 use crate::refusal::Result;
 
 pub fn routes() -> Vec<Route> {

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tempa::config::Role;
 
+use super::Seat;
 use super::paging::Paging;
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::pages::link_address;
 use crate::refusal::Result;
 use crate::store::people::{Grant, INVITATION_DAYS};

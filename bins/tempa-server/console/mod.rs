@@ -14,7 +14,7 @@ mod tokens;
 mod tree;
 mod usage;
 
-pub use seat::{Right, Seat};
+pub use seat::Seat;
 
 use crate::http::Route;
 

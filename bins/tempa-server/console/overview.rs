@@ -6,9 +6,9 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use serde_json::json;
 
+use super::Seat;
 use super::rules::Days;
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::refusal::Result;
 
 pub fn routes() -> Vec<Route> {

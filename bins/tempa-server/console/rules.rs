@@ -9,9 +9,9 @@ use serde_json::json;
 use tempa::api::fleet::ReportQuery;
 use tempa::config::{Exception, Scope};
 
+use super::Seat;
 use super::paging::Paging;
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::refusal::{Refusal, Result};
 use crate::store::now;
 use crate::store::reports::Period;

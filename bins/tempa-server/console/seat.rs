@@ -5,58 +5,17 @@ use std::sync::Arc;
 
 use axum::http::Uri;
 use axum::response::{IntoResponse, Redirect, Response};
-use serde::Serialize;
 use serde_json::{Value, json};
-use tempa::config::Role;
 
 use crate::app::App;
 use crate::configs::Opened;
+use crate::http::Right;
 use crate::pages::{Visitor, page};
 use crate::refusal::{Refusal, Result};
 use crate::store::Change;
 use crate::store::people::{Grant, not_a_member};
 use crate::store::reports::Scope;
 use crate::store::tenants::Tenant;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Right {
-    Enter,
-    Reports,
-    /// Beyond their own.
-    Devices,
-    ReadConfig,
-    WriteConfig,
-    /// Members, tokens and the audit log.
-    Oversee,
-    Own,
-}
-
-impl Right {
-    const ALL: [Self; 7] = [
-        Self::Enter,
-        Self::Reports,
-        Self::Devices,
-        Self::ReadConfig,
-        Self::WriteConfig,
-        Self::Oversee,
-        Self::Own,
-    ];
-
-    /// A role for a node gives it for that node and those below.
-    pub fn roles(self) -> &'static [Role] {
-        use Role::{Auditor, NodeAdmin, PlatformOwner, StandardsOwner, TeamLead};
-        match self {
-            Self::Enter => &Role::ALL,
-            Self::Reports => &[PlatformOwner, StandardsOwner, Auditor, NodeAdmin, TeamLead],
-            Self::Devices => &[PlatformOwner, Auditor, NodeAdmin],
-            Self::ReadConfig => &[PlatformOwner, StandardsOwner, Auditor],
-            Self::WriteConfig => &[PlatformOwner, StandardsOwner],
-            Self::Oversee => &[PlatformOwner, Auditor],
-            Self::Own => &[PlatformOwner],
-        }
-    }
-}
 
 #[derive(Clone)]
 pub struct Seat {

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tempa::api::admin::{TokenInfo, TokenKind};
 
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use super::Seat;
+use crate::http::{Need, Right, Route};
 use crate::refusal::{Refusal, Result};
 use crate::store::tokens::NewToken;
 

@@ -13,9 +13,9 @@ use tempa::config::Config;
 use tempa::policy::ExampleTool;
 use tempa::publish;
 
-use super::{Right, Seat};
+use super::Seat;
 use crate::configs::Opened;
-use crate::http::{Need, Route};
+use crate::http::{Need, Right, Route};
 use crate::profiles::refused_config;
 use crate::refusal::{Refusal, Result};
 use crate::store::now;

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tempa::api::usage::{By, UsageQuery};
 
-use super::{Right, Seat};
-use crate::http::{Need, Route};
+use super::Seat;
+use crate::http::{Need, Right, Route};
 use crate::refusal::Result;
 use crate::store::reports::{Period, Scope};
 use crate::store::usage::Own;

@@ -1,14 +1,12 @@
 //! Who is calling the API, and what they may do. The tenant always comes from the credential.
 
-use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
-use semver::Version;
+use axum::http::{HeaderMap, header};
 use tempa::api::Code;
-use tempa::api::admin::{TokenInfo, TokenKind};
-use tempa::api::device::CliUpdate;
-use tempa::config::{RepoKey, Role};
+use tempa::api::admin::TokenInfo;
+use tempa::config::RepoKey;
 
+use super::Need;
 use crate::app::App;
-use crate::console::Right;
 use crate::device_token::{ACCESS, TELEMETRY};
 use crate::refusal::{Refusal, Result};
 use crate::store::devices::Device;
@@ -16,90 +14,6 @@ use crate::store::people::{GROUP_DAYS, Grant};
 use crate::store::rollouts::Assigned;
 use crate::store::tenants::Tenant;
 use crate::store::{Change, INSTALLATION, tokens};
-
-/// What a route asks of its caller.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Need {
-    Nothing,
-    /// Nothing but keeping to the rate limit of one's address.
-    Patience,
-    /// A page for anyone.
-    Browser,
-    /// A page for someone who is signed in. A device's login is never enough for one.
-    Session,
-    /// A page of one tenant, for a member with that right.
-    Console(Right),
-    Enrolment,
-    Device,
-    Telemetry,
-    /// To put questions to the live config.
-    Rules,
-    ConfigRead,
-    ConfigWrite,
-    Owner,
-    Library,
-    Publisher,
-    Audit,
-    Reports,
-    FleetRead,
-    FleetWrite,
-    Operator,
-}
-
-impl Need {
-    /// The tokens that will do, and the roles that will do for a device that a person is signed in on.
-    fn met_by(self) -> (&'static [TokenKind], &'static [Role]) {
-        use Role::{Auditor, PartnerAdmin, PlatformOwner, StandardsOwner};
-        use TokenKind::{Audit, Config, ConfigRead, Enrol, Fleet, Operator};
-        match self {
-            Self::Nothing
-            | Self::Patience
-            | Self::Browser
-            | Self::Session
-            | Self::Device
-            | Self::Telemetry => (&[], &[]),
-            Self::Console(right) => (&[], right.roles()),
-            Self::Enrolment => (&[Enrol], &[]),
-            Self::Rules => (&[Config, ConfigRead], &Role::ALL),
-            Self::ConfigRead => (&[Config, ConfigRead], &[PlatformOwner, StandardsOwner, Auditor]),
-            Self::Owner => (&[], &[PlatformOwner]),
-            Self::Library => (&[Config, ConfigRead, Operator], &Role::ALL),
-            Self::Publisher => (&[Operator], &[PartnerAdmin]),
-            Self::Audit => (&[Audit, Operator], &[]),
-            Self::ConfigWrite => (&[Config], &[PlatformOwner, StandardsOwner]),
-            Self::Reports => (&[Fleet], &[PlatformOwner, StandardsOwner, Auditor]),
-            Self::FleetRead => (&[Fleet], &[PlatformOwner, Auditor]),
-            Self::FleetWrite => (&[Fleet], &[PlatformOwner]),
-            Self::Operator => (&[Operator], &[]),
-        }
-    }
-
-    pub fn who(self) -> String {
-        let (kinds, roles) = self.met_by();
-        let either = |names: Vec<String>| names.join(" or ");
-        let tokens = format!(
-            "a token of the kind {}",
-            either(kinds.iter().map(ToString::to_string).collect())
-        );
-        match self {
-            Self::Nothing | Self::Patience | Self::Browser => "anyone".into(),
-            Self::Session => "a person who is signed in, in the browser".into(),
-            Self::Console(_) => format!(
-                "a member with the role {}, in the browser",
-                either(roles.iter().map(ToString::to_string).collect())
-            ),
-            Self::Device => "a device's login".into(),
-            Self::Telemetry => "a telemetry token".into(),
-            Self::Owner => "a platform owner's login".into(),
-            _ if roles.is_empty() => tokens,
-            _ if roles == Role::ALL => format!("{tokens}, or the login of a member"),
-            _ => format!(
-                "{tokens}, or a login with the role {}",
-                either(roles.iter().map(ToString::to_string).collect())
-            ),
-        }
-    }
-}
 
 #[derive(Debug, Clone)]
 pub enum Caller {
@@ -212,29 +126,5 @@ impl Caller {
             Self::Token(token, _) => format!("{}:{}", tokens::noun(token.kind), token.name),
         };
         app.db.change(self.scope(), &actor).await
-    }
-}
-
-/// Works out `X-Tempa-Cli-Update`, which only a client that is behind gets.
-pub struct Update {
-    client: Option<Version>,
-    minimum: Option<Version>,
-}
-
-impl Update {
-    pub fn for_client(headers: &HeaderMap, minimum: Option<Version>) -> Self {
-        let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok());
-        Self { client: agent.and_then(|agent| agent.strip_prefix("tempa/")?.parse().ok()), minimum }
-    }
-
-    pub fn raise_to(&mut self, minimum: Option<&str>) {
-        self.minimum = self.minimum.take().max(minimum.and_then(|version| version.parse().ok()));
-    }
-
-    pub fn header(self) -> Option<(HeaderName, HeaderValue)> {
-        let latest = env!("CARGO_PKG_VERSION").parse().ok().max(self.minimum.clone());
-        self.client.filter(|client| latest.as_ref().is_some_and(|latest| client < latest))?;
-        let value = CliUpdate { latest, minimum: self.minimum }.to_string().parse().ok()?;
-        Some((HeaderName::from_static(CliUpdate::HEADER), value))
     }
 }

@@ -3,8 +3,10 @@
 mod caller;
 mod limits;
 mod metrics;
+mod need;
 mod openapi;
 mod route;
+mod update;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -15,13 +17,15 @@ use axum::extract::{ConnectInfo, DefaultBodyLimit, Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-pub use caller::{Caller, Need};
+pub use caller::Caller;
 pub use limits::Limits;
 pub use metrics::Metrics;
+pub use need::{Need, Right};
 pub use openapi::document as openapi;
 pub use route::{Route, Rules};
 use tempa::api::Code;
 
+use self::update::Update;
 use crate::app::App;
 use crate::otlp::Encoding;
 use crate::pages;
@@ -81,7 +85,7 @@ async fn around(
 ) -> Response {
     let (started, address) = (Instant::now(), address(&app, &request));
     let minimum = app.min_cli_version.clone();
-    let mut update = caller::Update::for_client(request.headers(), minimum);
+    let mut update = Update::for_client(request.headers(), minimum);
     let otlp = (rules.need == Need::Telemetry)
         .then(|| Encoding::of(request.headers()).unwrap_or(Encoding::Json));
     let has_credential = request.headers().contains_key(header::AUTHORIZATION);
@@ -122,7 +126,7 @@ async fn admit(
     rules: &Rules,
     mut request: Request,
     address: IpAddr,
-    update: &mut caller::Update,
+    update: &mut Update,
 ) -> Result<Request> {
     let length = request.headers().get(header::CONTENT_LENGTH);
     let length = length.and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
