@@ -3,6 +3,7 @@
 mod audit;
 mod config;
 mod devices;
+mod exceptions;
 mod library;
 mod mcp;
 mod members;
@@ -13,6 +14,7 @@ mod seat;
 mod tokens;
 mod tree;
 mod usage;
+mod work;
 
 pub use seat::Seat;
 
@@ -24,7 +26,9 @@ pub fn routes() -> Vec<Route> {
         tree::routes,
         config::routes,
         rules::routes,
+        exceptions::routes,
         usage::routes,
+        work::routes,
         devices::routes,
         members::routes,
         tokens::routes,
