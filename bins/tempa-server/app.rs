@@ -9,7 +9,7 @@ use crate::configs::Configs;
 use crate::forwarder::Forwarder;
 use crate::http::{Limits, Metrics};
 use crate::intake::Intake;
-use crate::pages::Provider;
+use crate::oidc::Provider;
 use crate::profiles::Profiles;
 use crate::secret::Secret;
 use crate::store::Db;
@@ -28,7 +28,6 @@ pub struct Server {
     pub profiles: Profiles,
     pub configs: Configs,
     pub intake: Intake,
-    #[allow(dead_code)]
     pub forwarder: Forwarder,
     pub limits: Limits,
     pub metrics: Metrics,

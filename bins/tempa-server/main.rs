@@ -18,6 +18,7 @@ mod input;
 mod intake;
 #[path = "../shared/manual.rs"]
 mod manual;
+mod oidc;
 mod otlp;
 mod pages;
 mod profiles;

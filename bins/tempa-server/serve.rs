@@ -9,16 +9,15 @@ use std::time::Duration;
 use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
-use tempa::api::{Endpoint, Network};
-use tempa::disk::AtPath;
+use tempa::api::Endpoint;
 
 use crate::app::{App, Server};
 use crate::failure::Failure;
 use crate::http::{self, Limits};
 use crate::intake::Intake;
-use crate::pages::{Provider, ProviderSettings, link_address};
+use crate::pages::link_address;
 use crate::store::INSTALLATION;
-use crate::{forwarder, routes, storage};
+use crate::{forwarder, oidc, routes, storage};
 
 /// Where host commands find the address for the links that they make.
 pub const URL_SETTING: &str = "public_url";
@@ -49,7 +48,7 @@ pub struct Args {
     #[arg(long, env = "TEMPA_BEHIND_HTTPS_PROXY", value_parser = clap::builder::BoolishValueParser::new())]
     behind_https_proxy: bool,
     #[command(flatten)]
-    oidc: OidcArgs,
+    oidc: oidc::Args,
     #[command(flatten)]
     forward: forwarder::Args,
     /// Clients below this version are told to update
@@ -61,37 +60,6 @@ pub struct Args {
     /// The least severe level to log; `debug` adds health and unchanged-profile checks
     #[arg(long, value_name = "LEVEL", env = "TEMPA_LOG", default_value = "info")]
     log: tracing::Level,
-}
-
-#[derive(clap::Args)]
-struct OidcArgs {
-    /// Sign people in through this OpenID Connect provider, instead of with one-time links
-    #[arg(long, value_name = "URL", env = "TEMPA_OIDC_ISSUER", requires = "oidc_client_id", value_parser = |text: &str| text.parse::<Endpoint>().map(|_| text.to_owned()))]
-    oidc_issuer: Option<String>,
-    /// The client that is registered there, with the redirect address PUBLIC_URL/sign-in/callback
-    #[arg(long, value_name = "ID", env = "TEMPA_OIDC_CLIENT_ID", requires = "oidc_issuer")]
-    oidc_client_id: Option<String>,
-    /// Holds that client's secret
-    #[arg(long, value_name = "FILE", env = "TEMPA_OIDC_SECRET_FILE", requires = "oidc_issuer")]
-    oidc_secret_file: Option<PathBuf>,
-    /// The scopes to ask for, beside `openid`
-    #[arg(
-        long,
-        value_name = "LIST",
-        env = "TEMPA_OIDC_SCOPES",
-        value_delimiter = ',',
-        default_value = "email,profile"
-    )]
-    oidc_scopes: Vec<String>,
-    /// The claim that lists a person's groups
-    #[arg(long, value_name = "NAME", env = "TEMPA_OIDC_GROUPS_CLAIM", default_value = "groups")]
-    oidc_groups_claim: String,
-    /// Take an address that the provider does not call verified, if only its administrators can set one
-    #[arg(long, env = "TEMPA_OIDC_TRUST_EMAIL", value_parser = clap::builder::BoolishValueParser::new())]
-    oidc_trust_email: bool,
-    /// Further certificate authorities for reaching the provider, in PEM form
-    #[arg(long, value_name = "FILE", env = "TEMPA_OIDC_CA_FILE")]
-    oidc_ca_file: Option<PathBuf>,
 }
 
 fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -106,34 +74,6 @@ fn origin(text: &str) -> Result<Endpoint, &'static str> {
         Err("the server needs a host name of its own, with no path")
     } else {
         Ok(endpoint)
-    }
-}
-
-fn client_secret(file: &Path) -> Result<String, Failure> {
-    let bytes = std::fs::read(file).at("read", file)?;
-    match encoding_rs::UTF_8.decode(&bytes).0.trim() {
-        secret if secret.is_empty() || secret.contains(char::is_control) => Err(Failure::usage(
-            format!("{} does not hold a client secret", file.display()),
-            "put the provider's secret in it, alone and on one line",
-        )),
-        secret => Ok(secret.to_owned()),
-    }
-}
-
-impl OidcArgs {
-    fn provider(self) -> Result<Option<Provider>, Failure> {
-        let (Some(issuer), Some(client_id)) = (self.oidc_issuer, self.oidc_client_id) else {
-            return Ok(None);
-        };
-        let settings = ProviderSettings {
-            issuer,
-            client_id,
-            client_secret: self.oidc_secret_file.as_deref().map(client_secret).transpose()?,
-            scopes: self.oidc_scopes,
-            groups_claim: self.oidc_groups_claim,
-            trusts_email: self.oidc_trust_email,
-        };
-        Ok(Some(Provider::new(settings, &Network { ca_file: self.oidc_ca_file, proxy: None })?))
     }
 }
 
@@ -315,6 +255,6 @@ fn stop_signal() -> impl Future<Output = ()> {
     }
 }
 
-fn pem(file: &std::path::Path) -> std::io::Result<Vec<u8>> {
+fn pem(file: &Path) -> std::io::Result<Vec<u8>> {
     Ok(encoding_rs::UTF_8.decode(&std::fs::read(file)?).0.into_owned().into())
 }

@@ -2,14 +2,12 @@
 
 mod device;
 mod home;
-mod provider;
 mod render;
 mod sign_in;
 
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, Method, header};
-pub use provider::{Provider, ProviderSettings};
 pub use render::{page, refused};
 pub use sign_in::link_address;
 

@@ -11,11 +11,11 @@ use serde::Deserialize;
 use serde_json::json;
 use tempa::api::Endpoint;
 
-use super::provider::Attempt;
 use super::render::page;
 use super::{SESSION_COOKIE, cookie, set_cookie};
 use crate::app::App;
 use crate::http::{Need, Route};
+use crate::oidc::Attempt;
 use crate::refusal::{Refusal, Result};
 use crate::store::sessions::{Person, SESSION_SECONDS};
 use crate::{input, secret};

@@ -1,8 +1,11 @@
 //! The company's OpenID Connect provider: the code flow, with PKCE.
 
+mod args;
+
 use std::fmt::Display;
 use std::pin::Pin;
 
+pub use args::Args;
 use data_encoding::BASE64URL_NOPAD;
 use openidconnect::core::{
     CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata,
@@ -31,14 +34,14 @@ type Client = CoreClient<
     EndpointMaybeSet,
 >;
 
-pub struct ProviderSettings {
-    pub issuer: String,
-    pub client_id: String,
-    pub client_secret: Option<String>,
-    pub scopes: Vec<String>,
-    pub groups_claim: String,
+struct ProviderSettings {
+    issuer: String,
+    client_id: String,
+    client_secret: Option<String>,
+    scopes: Vec<String>,
+    groups_claim: String,
     /// Take an address that the provider does not say it has verified.
-    pub trusts_email: bool,
+    trusts_email: bool,
 }
 
 pub struct Provider {
@@ -71,7 +74,7 @@ pub struct Identity {
 }
 
 impl Provider {
-    pub fn new(settings: ProviderSettings, network: &Network) -> Result<Self, ApiError> {
+    fn new(settings: ProviderSettings, network: &Network) -> Result<Self, ApiError> {
         Ok(Self { http: Http(network.client(&settings.issuer)?), settings })
     }
 
