@@ -5,7 +5,7 @@ use tempa::api::oauth::Tokens;
 use tempa::config::RepoKey;
 
 use crate::secret::Secret;
-use crate::store::devices::Issued;
+use crate::store::devices::{Generation, Issued};
 use crate::store::{DAY, now};
 
 pub struct Kind {
@@ -17,16 +17,6 @@ pub const ACCESS: Kind = Kind { prefix: "tat_", lifetime: 60 * 60 };
 /// Each refresh starts the time anew, so this only ends a login that has lain unused.
 pub const REFRESH: Kind = Kind { prefix: "trt_", lifetime: 180 * DAY };
 pub const TELEMETRY: Kind = Kind { prefix: "ttt_", lifetime: DAY };
-
-/// Which of a device's tokens one is.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Generation {
-    pub device: String,
-    /// Rises with each login, and when one is ended.
-    pub family: i64,
-    /// Rises with each refresh.
-    pub counter: i64,
-}
 
 impl Kind {
     pub fn write(

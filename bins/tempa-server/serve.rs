@@ -16,11 +16,9 @@ use crate::failure::Failure;
 use crate::http::{self, Limits};
 use crate::intake::Intake;
 use crate::pages::link_address;
-use crate::store::INSTALLATION;
+use crate::store::{HOST, INSTALLATION, URL_SETTING};
 use crate::{forwarder, oidc, routes, storage};
 
-/// Where host commands find the address for the links that they make.
-pub const URL_SETTING: &str = "public_url";
 const GRACE: Duration = Duration::from_secs(20);
 /// For a new connection to finish the headers of its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(10);
@@ -204,7 +202,7 @@ async fn announce(app: &App, address: SocketAddr) -> Result<(), Failure> {
     app.db.set(URL_SETTING, app.endpoint.as_str()).await?;
     let mut lines = format!("Listening on {address}, as {}", app.endpoint);
     if app.db.tenants().await?.is_empty() {
-        let mut change = app.db.change(INSTALLATION, "host").await?;
+        let mut change = app.db.change(INSTALLATION, HOST).await?;
         let link = link_address(&app.endpoint, &change.make_link(None, 1).await?);
         change.commit().await?;
         lines += &format!(

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{ACTOR, Host};
+use super::Host;
 use crate::failure::Failure;
 use crate::output::count;
 use crate::storage;
+use crate::store::HOST;
 use crate::store::backup::Draft;
 
 #[derive(clap::Args)]
@@ -42,7 +43,7 @@ impl Args {
         }
         let secret = storage.checked_secret_bytes(db).await?;
         let draft = Draft::beside(&path)?;
-        let rows = db.back_up(secret, &draft, ACTOR).await?;
+        let rows = db.back_up(secret, &draft, HOST).await?;
         let kilobytes = draft.save_as(&path, self.force)?.div_ceil(1000);
         say!("Wrote {}: {}, {kilobytes} kB.", path.display(), count(rows as usize, "row"));
         say!("It holds the server's secret, so whoever reads it can sign profiles. Guard it.");

@@ -5,8 +5,9 @@ use std::io::{IsTerminal, Read};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{ACTOR, Host};
+use super::Host;
 use crate::failure::Failure;
+use crate::store::HOST;
 use crate::store::mcp::{MAX_VALUE_BYTES, USUAL_HEADER};
 use crate::{output, storage};
 
@@ -47,7 +48,7 @@ impl Command {
         match self {
             Self::Set { url, tenant, header } => {
                 let (value, secret) = (piped_value()?, storage.secret(db).await?);
-                let mut change = db.change(&tenant, ACTOR).await?;
+                let mut change = db.change(&tenant, HOST).await?;
                 change.set_mcp_credential(&secret, &url, &header, &value).await?;
                 change.commit().await?;
                 say!("The credential for {url} is set.");
@@ -62,7 +63,7 @@ impl Command {
                 output::table(&rows, &["url", "header", "set_by", "set_at"], json);
             }
             Self::Remove { url, tenant } => {
-                let mut change = db.change(&tenant, ACTOR).await?;
+                let mut change = db.change(&tenant, HOST).await?;
                 change.remove_mcp_credential(&url).await?;
                 change.commit().await?;
                 say!("The credential for {url} is removed. Revoke it at that server too.");

@@ -2,10 +2,10 @@
 
 use tempa::config::Role;
 
-use super::{ACTOR, Host};
+use super::Host;
 use crate::failure::Failure;
-use crate::store::INSTALLATION;
 use crate::store::people::Grant;
+use crate::store::{HOST, INSTALLATION};
 use crate::{input, output};
 
 #[derive(clap::Subcommand)]
@@ -44,7 +44,7 @@ impl Command {
     pub(super) async fn run(self, Host { db, .. }: &Host) -> Result<(), Failure> {
         match self {
             Self::Add { email, tenant, role, node } => {
-                let mut change = db.change(&tenant, ACTOR).await?;
+                let mut change = db.change(&tenant, HOST).await?;
                 change.grant(&Grant::new(&email, role, node.as_deref())?).await?;
                 change.commit().await?;
                 say!("{email} is {role} in {tenant}.");
@@ -55,7 +55,7 @@ impl Command {
             }
             Self::Remove { email, tenant } => {
                 let (email, members) = (input::email(&email)?, db.members(&tenant).await?);
-                let mut change = db.change(&tenant, ACTOR).await?;
+                let mut change = db.change(&tenant, HOST).await?;
                 change.remove_member(&email, None).await?;
                 change.commit().await?;
                 say!("{email} is removed from {tenant}.");
@@ -66,7 +66,7 @@ impl Command {
                 }
             }
             Self::Unbind { email } => {
-                let mut change = db.change(INSTALLATION, ACTOR).await?;
+                let mut change = db.change(INSTALLATION, HOST).await?;
                 change.unbind(&email).await?;
                 change.commit().await?;
                 say!("The next account that signs in as {email} gets that address.");

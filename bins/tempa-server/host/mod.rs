@@ -13,13 +13,9 @@ use tempa::api::Endpoint;
 
 use crate::failure::Failure;
 use crate::pages::link_address;
-use crate::serve::URL_SETTING;
 use crate::store::sessions::Person;
-use crate::store::{Db, INSTALLATION};
+use crate::store::{Db, HOST, INSTALLATION, URL_SETTING};
 use crate::{http, input, output, routes, storage};
-
-/// Who the audit log says did it.
-const ACTOR: &str = "host";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -99,7 +95,7 @@ impl Host {
                 format!("{} is not a member of any tenant, nor invited to one", person.email);
             return Err(Failure::new(message, "add them with `tempa-server member add`"));
         }
-        let mut change = self.db.change(INSTALLATION, ACTOR).await?;
+        let mut change = self.db.change(INSTALLATION, HOST).await?;
         let token = change.make_link(Some(&person), 1).await?;
         change.commit().await?;
         say!("{}", link_address(&endpoint, &token));

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::ACTOR;
 use crate::failure::Failure;
-use crate::store::Db;
 use crate::store::backup::{Backup, Options, Report, Target};
+use crate::store::{Db, HOST};
 use crate::{output, prompt, storage};
 
 const NAMES_SHOWN: usize = 5;
@@ -63,7 +62,7 @@ impl Args {
         let mut may_lose = self.yes;
         // Rehearsed apart, so that no lock is held while a person reads.
         if self.dry_run || (!may_lose && target == Target::SameInstallation) {
-            let rehearsal = db.restore(backup, Options { is_rehearsal: true, ..options }, ACTOR);
+            let rehearsal = db.restore(backup, Options { is_rehearsal: true, ..options }, HOST);
             let report = rehearsal.await?.roll_back().await?;
             if self.dry_run || !report.lost.is_empty() {
                 self.print(&report, false);
@@ -77,7 +76,7 @@ impl Args {
             }
         }
 
-        let pending = db.restore(backup, options, ACTOR).await?;
+        let pending = db.restore(backup, options, HOST).await?;
         if !may_lose && !pending.report.lost.is_empty() {
             self.print(&pending.roll_back().await?, false);
             return Err(not_agreed());

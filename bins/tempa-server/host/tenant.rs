@@ -4,9 +4,10 @@ use serde_json::json;
 
 use tempa::config::Role;
 
-use super::{ACTOR, Host};
+use super::Host;
 use crate::failure::Failure;
 use crate::output;
+use crate::store::HOST;
 use crate::store::people::Grant;
 
 #[derive(clap::Subcommand)]
@@ -46,7 +47,7 @@ impl Command {
         let db = &host.db;
         match self {
             Self::Create { id, owner, name, partner } => {
-                let mut change = db.create_tenant(&id, &name, &owner, ACTOR).await?;
+                let mut change = db.create_tenant(&id, &name, &owner, HOST).await?;
                 if partner {
                     change.make_partner().await?;
                     change.grant(&Grant::new(&owner, Role::PartnerAdmin, None)?).await?;
@@ -64,7 +65,7 @@ impl Command {
             }
             Self::Link { ref partner, ref client } | Self::Unlink { ref partner, ref client } => {
                 let (mut change, is_client) =
-                    (db.change(client, ACTOR).await?, matches!(self, Self::Link { .. }));
+                    (db.change(client, HOST).await?, matches!(self, Self::Link { .. }));
                 change.set_client_of(partner, is_client).await?;
                 change.commit().await?;
                 say!("{client} is {} client of {partner}.", if is_client { "a" } else { "not a" });
@@ -78,13 +79,13 @@ impl Command {
                 output::table(&rows, &["id", "name", "version", "domains"], json);
             }
             Self::AddDomain { id, domain } => {
-                let mut change = db.change(&id, ACTOR).await?;
+                let mut change = db.change(&id, HOST).await?;
                 change.add_domain(&domain).await?;
                 change.commit().await?;
                 say!("Everyone with an address at {domain} can join {id} as a developer.");
             }
             Self::RemoveDomain { id, domain } => {
-                let mut change = db.change(&id, ACTOR).await?;
+                let mut change = db.change(&id, HOST).await?;
                 change.remove_domain(&domain).await?;
                 change.commit().await?;
                 say!("Nobody can join {id} through {domain} any more.");

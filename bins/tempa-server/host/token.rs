@@ -2,11 +2,11 @@
 
 use tempa::api::admin::TokenKind;
 
-use super::{ACTOR, Host};
+use super::Host;
 use crate::failure::Failure;
 use crate::output::{self, count};
-use crate::store::INSTALLATION;
 use crate::store::tokens::NewToken;
+use crate::store::{HOST, INSTALLATION};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -59,8 +59,7 @@ impl Command {
                     };
                     return Err(Failure::usage(message, fix));
                 }
-                let mut change =
-                    db.change(tenant.as_deref().unwrap_or(INSTALLATION), ACTOR).await?;
+                let mut change = db.change(tenant.as_deref().unwrap_or(INSTALLATION), HOST).await?;
                 let name = &name.unwrap_or_else(|| kind.to_string());
                 let (token, info) =
                     change.create_token(&NewToken { kind, name, days, uses }).await?;
@@ -95,7 +94,7 @@ impl Command {
                         },
                     )?;
                 let mut change =
-                    db.change(token.tenant.as_deref().unwrap_or(INSTALLATION), ACTOR).await?;
+                    db.change(token.tenant.as_deref().unwrap_or(INSTALLATION), HOST).await?;
                 change.revoke_token(&token).await?;
                 change.commit().await?;
                 say!("The token `{}` is revoked.", token.name);

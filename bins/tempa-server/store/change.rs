@@ -10,6 +10,8 @@ use crate::refusal::{Refusal, Result};
 
 /// The chain for what belongs to no tenant: signing keys and operators' tokens.
 pub const INSTALLATION: &str = "@installation";
+/// The actor of what is done on the server's host.
+pub const HOST: &str = "host";
 
 /// Holds its tenant's lock, so changes to one tenant never interleave and the chain never forks.
 pub struct Change {

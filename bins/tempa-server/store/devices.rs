@@ -9,14 +9,25 @@ use tempa::api::Code;
 use tempa::api::admin::TokenInfo;
 use tempa::api::oauth::DeviceFacts;
 
+use super::fleet::no_device;
+use super::people::not_a_member;
 use super::tenants::Tenant;
 use super::{Change, Db, now, time, to_json};
-use crate::device_token::Generation;
 use crate::refusal::{Refusal, Result};
 use crate::secret;
 
 /// For how long a refresh may be repeated by a device that never got the answer.
 const RETRY_SECONDS: i64 = 30;
+
+/// Which of a device's tokens one is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Generation {
+    pub device: String,
+    /// Rises with each login, and when one is ended.
+    pub family: i64,
+    /// Rises with each refresh.
+    pub counter: i64,
+}
 
 /// Whom new tokens are for.
 pub struct Issued {
@@ -90,8 +101,7 @@ impl Db {
                 email
             );
             if role.fetch_optional(&mut *tx).await?.is_none() {
-                return Err(super::people::not_a_member(email, &device.tenant)
-                    .with_code(Code::InvalidGrant));
+                return Err(not_a_member(email, &device.tenant).with_code(Code::InvalidGrant));
             }
         }
         let next = Generation { counter: token.counter + 1, ..token.clone() };
@@ -212,7 +222,7 @@ impl Change {
             &self.tenant
         );
         match found.fetch_optional(&mut *self.tx).await? {
-            None => Err(super::fleet::no_device(id)),
+            None => Err(no_device(id)),
             Some((Some(_),)) => Ok(()),
             Some((None,)) => {
                 sql!("UPDATE devices SET revoked_at = $2 WHERE id = $1", id, now())

@@ -6,7 +6,7 @@ use tempa::api::Code;
 use tempa::api::admin::{KeyInfo, KeyState};
 use tempa::profile::{Endorsement, PublicKey, SigningKey};
 
-use super::{Change, Db, INSTALLATION, from_json, now, parsed, time, to_json};
+use super::{Change, Db, HOST, INSTALLATION, from_json, now, parsed, time, to_json};
 use crate::refusal::{Refusal, Result};
 use crate::secret::{self, Secret};
 
@@ -15,7 +15,7 @@ const NEWEST: &str = "SELECT salt, public_key FROM signing_keys ORDER BY positio
 impl Db {
     /// Makes the first key. Refuses a secret that the keys were not made with.
     pub async fn ensure_key(&self, secret: &Secret) -> Result<()> {
-        let mut change = self.change(INSTALLATION, "host").await?;
+        let mut change = self.change(INSTALLATION, HOST).await?;
         match select!((String, String), NEWEST).fetch_optional(&mut *change.tx).await? {
             Some((salt, public)) if secret.signing_key(&salt).public().to_string() == public => {
                 Ok(())

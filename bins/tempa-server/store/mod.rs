@@ -48,7 +48,7 @@ pub mod device_codes;
 pub mod devices;
 pub mod events;
 pub mod fleet;
-pub mod keys;
+mod keys;
 mod library;
 pub mod mcp;
 pub mod people;
@@ -65,7 +65,7 @@ mod work;
 use std::path::Path;
 use std::time::Duration;
 
-pub use change::{Change, INSTALLATION};
+pub use change::{Change, HOST, INSTALLATION};
 use jiff::Timestamp;
 use sqlx::any::AnyPoolOptions;
 use sqlx::{Any, AnyPool, AssertSqlSafe, Transaction};
@@ -93,6 +93,9 @@ const DIALECT: [[&str; 3]; 4] = [
         "= ANY(ARRAY(SELECT jsonb_array_elements_text(jsonb(CAST($1 AS TEXT)))))",
     ],
 ];
+/// Where host commands find the address for the links that they make.
+pub const URL_SETTING: &str = "public_url";
+
 /// Any number that no other program locks in the same PostgreSQL database.
 const MIGRATION_LOCK: i64 = 0x74656d7061;
 
