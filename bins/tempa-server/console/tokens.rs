@@ -30,8 +30,7 @@ pub fn routes() -> Vec<Route> {
 
 /// The newest first.
 async fn tokens(seat: &Seat) -> Result<Vec<TokenInfo>> {
-    let all = seat.app.db.tokens().await?.into_iter().rev();
-    Ok(all.filter(|token| token.tenant.as_ref() == Some(&seat.tenant.id)).collect())
+    Ok(seat.app.db.tokens_of(&seat.tenant.id).await?.into_iter().rev().collect())
 }
 
 async fn list(Extension(seat): Extension<Seat>) -> Result<Response> {

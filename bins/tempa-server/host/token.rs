@@ -77,8 +77,10 @@ impl Command {
                 }
             }
             Self::List { tenant, json } => {
-                let mut tokens = db.tokens().await?;
-                tokens.retain(|token| tenant.is_none() || token.tenant == tenant);
+                let tokens = match &tenant {
+                    Some(id) => db.tokens_of(id).await?,
+                    None => db.tokens().await?,
+                };
                 let columns =
                     ["id", "tenant", "kind", "name", "expires_at", "uses_left", "revoked"];
                 output::table(&tokens, &columns, json);

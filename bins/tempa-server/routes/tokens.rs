@@ -44,12 +44,13 @@ async fn list(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
 ) -> Result<Json<Vec<TokenInfo>>> {
-    let mut tokens = app.db.tokens().await?;
-    tokens.retain(|token| {
-        token.tenant.as_deref() == Some(caller.scope())
-            && matches!(token.kind, TokenKind::Config | TokenKind::ConfigRead)
-    });
-    Ok(Json(tokens))
+    config_tokens(&app, &caller).await.map(Json)
+}
+
+async fn config_tokens(app: &App, caller: &Caller) -> Result<Vec<TokenInfo>> {
+    let mut tokens = app.db.tokens_of(caller.scope()).await?;
+    tokens.retain(|token| matches!(token.kind, TokenKind::Config | TokenKind::ConfigRead));
+    Ok(tokens)
 }
 
 async fn revoke(
@@ -57,7 +58,7 @@ async fn revoke(
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
 ) -> Result<StatusCode> {
-    let Json(tokens) = list(State(app.clone()), Extension(caller.clone())).await?;
+    let tokens = config_tokens(&app, &caller).await?;
     let token = tokens
         .iter()
         .find(|token| token.id == id)

@@ -1,11 +1,11 @@
 //! The keys that sign profiles. The newest is the one in use.
 
-use jiff::Timestamp;
 use serde_json::json;
 use tempa::api::Code;
 use tempa::api::admin::{KeyInfo, KeyState};
 use tempa::profile::{Endorsement, PublicKey, SigningKey};
 
+use super::tenants::sign_all_anew;
 use super::{Change, Db, HOST, INSTALLATION, from_json, now, parsed, time, to_json};
 use crate::refusal::{Refusal, Result};
 use crate::secret::{self, Secret};
@@ -98,9 +98,6 @@ impl Change {
     async fn endorse(&mut self, endorsement: &Endorsement) -> Result<()> {
         let text = "INSERT INTO endorsements SELECT count(*) + 1, $1 FROM endorsements";
         sql!(text, to_json(endorsement)?).execute(&mut *self.tx).await?;
-        let text = "UPDATE tenants SET signed_at = $1,
-            sequence = CASE WHEN sequence < $2 THEN $2 ELSE sequence + 1 END";
-        sql!(text, now(), Timestamp::now().as_millisecond()).execute(&mut *self.tx).await?;
-        Ok(())
+        sign_all_anew(&mut self.tx).await
     }
 }

@@ -70,7 +70,7 @@ impl Change {
                 Some("an operator's pack is public or private".into())
             }
             (true, _) => None,
-            (false, _) if !self.is_partner().await? => {
+            (false, _) if !self.is_partner(&self.tenant.clone()).await? => {
                 Some(format!("{} is not a partner", self.tenant))
             }
             (false, _) if *publisher != self.tenant => {
@@ -125,8 +125,8 @@ impl Change {
         Ok(pack)
     }
 
-    async fn is_partner(&mut self) -> Result<bool> {
-        Ok(sql!("SELECT tenant FROM partners WHERE tenant = $1", &self.tenant)
+    async fn is_partner(&mut self, tenant: &str) -> Result<bool> {
+        Ok(sql!("SELECT tenant FROM partners WHERE tenant = $1", tenant)
             .fetch_optional(&mut *self.tx)
             .await?
             .is_some())
@@ -142,10 +142,9 @@ impl Change {
         if is_client && partner == self.tenant {
             return Err(Refusal::invalid("a partner cannot be its own client"));
         }
-        let known = sql!("SELECT tenant FROM partners WHERE tenant = $1", partner)
-            .fetch_optional(&mut *self.tx)
-            .await?;
-        known.ok_or_else(|| Refusal::not_found(format!("there is no partner `{partner}`")))?;
+        if !self.is_partner(partner).await? {
+            return Err(Refusal::not_found(format!("there is no partner `{partner}`")));
+        }
         let (text, action) = match is_client {
             true => (
                 "INSERT INTO partner_clients VALUES ($1, $2) ON CONFLICT DO NOTHING",

@@ -176,20 +176,6 @@ impl Db {
         sql!(text, name, value).execute(&self.writes).await?;
         Ok(())
     }
-
-    /// Deletes what has expired. A device code stays an hour longer, so that a late poll is told why.
-    pub async fn sweep(&self) -> Result<()> {
-        for text in [
-            "DELETE FROM device_codes WHERE expires_at < $1 - 3600",
-            "DELETE FROM links WHERE expires_at < $1",
-            "DELETE FROM sessions WHERE expires_at < $1",
-            "DELETE FROM code_attempts WHERE expires_at < $1",
-            "DELETE FROM invitations WHERE expires_at < $1",
-        ] {
-            sql!(text, now()).execute(&self.writes).await?;
-        }
-        Ok(())
-    }
 }
 
 fn sqlite_url(file: &Path) -> Result<String> {

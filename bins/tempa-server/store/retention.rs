@@ -1,10 +1,24 @@
-//! Deletes events and totals that are past their tenant's `retention_days`. The audit log is never
-//! cut, so its chain stays verifiable from the start.
+//! Deletes what has expired, and the events and totals that are past their tenant's
+//! `retention_days`. The audit log is never cut, so its chain stays verifiable from the start.
 
 use super::{DAY, Db, now};
 use crate::refusal::Result;
 
 impl Db {
+    /// A device code stays an hour longer, so that a late poll is told why.
+    pub async fn sweep(&self) -> Result<()> {
+        for text in [
+            "DELETE FROM device_codes WHERE expires_at < $1 - 3600",
+            "DELETE FROM links WHERE expires_at < $1",
+            "DELETE FROM sessions WHERE expires_at < $1",
+            "DELETE FROM code_attempts WHERE expires_at < $1",
+            "DELETE FROM invitations WHERE expires_at < $1",
+        ] {
+            sql!(text, now()).execute(&self.writes).await?;
+        }
+        Ok(())
+    }
+
     /// In small steps, so that no other write waits for long.
     pub async fn apply_retention(&self) -> Result<()> {
         for tenant in self.tenants().await? {

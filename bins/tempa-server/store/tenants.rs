@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
+use sqlx::AnyConnection;
 use tempa::api::Code;
 use tempa::config::{Role, check_name};
 
@@ -84,6 +85,14 @@ impl Db {
             .await?;
         self.tenant(&tenant.id).await
     }
+}
+
+/// Gives every tenant's profiles a later expiry and a higher sequence.
+pub(super) async fn sign_all_anew(tx: &mut AnyConnection) -> Result<()> {
+    let text = "UPDATE tenants SET signed_at = $1,
+        sequence = CASE WHEN sequence < $2 THEN $2 ELSE sequence + 1 END";
+    sql!(text, now(), Timestamp::now().as_millisecond()).execute(tx).await?;
+    Ok(())
 }
 
 pub(super) fn next_sequence(previous: i64) -> i64 {

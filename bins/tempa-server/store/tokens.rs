@@ -67,6 +67,15 @@ impl Db {
         }
     }
 
+    /// The oldest first.
+    pub async fn tokens_of(&self, tenant: &str) -> Result<Vec<TokenInfo>> {
+        let text =
+            token_columns!("SELECT", "FROM tokens WHERE tenant = $1 ORDER BY created_at, id");
+        let rows = select!(TokenRow, text, tenant).fetch_all(&self.reads).await?;
+        rows.into_iter().map(TokenRow::info).collect()
+    }
+
+    /// Those of every tenant, and the operators'.
     pub async fn tokens(&self) -> Result<Vec<TokenInfo>> {
         let rows =
             select!(TokenRow, token_columns!("SELECT", "FROM tokens ORDER BY created_at, id"));

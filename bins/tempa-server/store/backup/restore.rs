@@ -13,7 +13,8 @@ use sqlx::{Any, AnyConnection, AssertSqlSafe, Transaction};
 use super::schema::{self, Table};
 use super::{Backup, Db, FIRST_KEY, Result, keep, loss, rows};
 use crate::failure::Failure;
-use crate::store::{Change, now};
+use crate::store::Change;
+use crate::store::tenants::sign_all_anew;
 
 /// What the database is to the backup.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -156,10 +157,7 @@ async fn sign_anew(tx: &mut AnyConnection) -> Result<()> {
     let text = "UPDATE tenants SET sequence = old.sequence FROM old_tenants AS old
         WHERE old.id = tenants.id AND old.sequence > tenants.sequence";
     run(tx, text).await?;
-    let text = "UPDATE tenants SET signed_at = $1,
-        sequence = CASE WHEN sequence < $2 THEN $2 ELSE sequence + 1 END";
-    sql!(text, now(), Timestamp::now().as_millisecond()).execute(tx).await?;
-    Ok(())
+    Ok(sign_all_anew(tx).await?)
 }
 
 /// In every chain. The counts stay out, since they would tell one tenant about the others.
