@@ -205,7 +205,9 @@ impl Db {
             i64,
         );
         let sessions = BTreeSet::from_iter(events.iter().map(|new| (new.device, new.session())));
-        let text = "DELETE FROM usage WHERE (device, session) IN (SELECT value ->> 0, value ->> 1 FROM EACH($1)) RETURNING *";
+        let text = "DELETE FROM usage WHERE (device, session) IN (SELECT value ->> 0, value ->> 1 FROM EACH($1))
+            RETURNING device, session, day, tenant, node, harness, model, item,
+            requests, unpriced, input, output, cache_read, cache_write, microdollars";
         let rows = select!(Row, self.in_dialect(text), to_json(&sessions)?).fetch_all(tx).await?;
         let booking = |(
             device,
