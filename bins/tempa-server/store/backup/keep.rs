@@ -6,8 +6,9 @@
 use sqlx::AnyConnection;
 
 use super::Result;
-use super::restore::{Finding, run};
+use super::report::Finding;
 use super::schema::Table;
+use super::statements::run;
 use crate::store::configs::Facts;
 use crate::store::{from_json, to_json};
 

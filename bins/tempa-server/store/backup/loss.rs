@@ -3,8 +3,9 @@
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::Result;
-use super::restore::{Finding, count, exists, run};
+use super::report::Finding;
 use super::schema::Table;
+use super::statements::{count, exists, run};
 
 /// What the report calls them, their table, and a query of it for `name`s.
 const NAMED: &[[&str; 3]] = &[

@@ -3,15 +3,18 @@
 mod file;
 mod keep;
 mod loss;
+mod report;
 mod restore;
 mod rows;
 mod schema;
+mod statements;
 
 use std::path::Path;
 
 pub use file::{Backup, Draft};
 use jiff::Timestamp;
-pub use restore::{Options, Report, Target};
+pub use report::{Report, Target};
+pub use restore::Options;
 use serde_json::json;
 
 use self::file::{Header, Writer};

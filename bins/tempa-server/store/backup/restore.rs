@@ -5,55 +5,22 @@
 //! the commit, and writers wait for it. What devices reported stays in place if it can, so that the
 //! wait does not grow with it.
 
-use jiff::Timestamp;
-use serde::Serialize;
 use serde_json::json;
-use sqlx::{Any, AnyConnection, AssertSqlSafe, Transaction};
+use sqlx::{Any, AnyConnection, Transaction};
 
+use super::report::{Finding, Report, Target};
 use super::schema::{self, Table};
+use super::statements::{count, exists, run};
 use super::{Backup, Db, FIRST_KEY, Result, keep, loss, rows};
 use crate::failure::Failure;
 use crate::store::Change;
 use crate::store::tenants::sign_all_anew;
-
-/// What the database is to the backup.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Target {
-    Empty,
-    /// A server has started on it and made a key of its own, but it has no tenant.
-    Unused,
-    SameInstallation,
-}
 
 #[derive(Clone, Copy)]
 pub struct Options {
     pub replaces_events: bool,
     /// It will be rolled back, so the slow part is left out.
     pub is_rehearsal: bool,
-}
-
-#[derive(Serialize)]
-pub struct Report {
-    pub backup_time: Timestamp,
-    pub target: Target,
-    pub kept: Vec<Finding>,
-    pub lost: Vec<Finding>,
-}
-
-#[derive(Serialize)]
-pub struct Finding {
-    pub what: String,
-    pub count: u64,
-    /// Where they have names.
-    pub names: Vec<String>,
-}
-
-impl Finding {
-    /// `None` if there are none.
-    pub(super) fn counted(what: &str, count: u64) -> Option<Self> {
-        (count > 0).then(|| Self { what: what.to_owned(), count, names: Vec::new() })
-    }
 }
 
 /// A restore that holds up every writer until it is committed or rolled back.
@@ -174,18 +141,4 @@ async fn record(
         tx = change.tx;
     }
     Ok(tx)
-}
-
-/// Returns how many rows it changed. No part of `text` comes from the backup.
-pub(super) async fn run(tx: &mut AnyConnection, text: &str) -> Result<u64> {
-    Ok(sql!(AssertSqlSafe(text)).persistent(false).execute(tx).await?.rows_affected())
-}
-
-pub(super) async fn count(tx: &mut AnyConnection, rows: &str) -> Result<u64> {
-    let text = AssertSqlSafe(format!("SELECT count(*) FROM {rows}"));
-    Ok(select!((i64,), text).fetch_one(tx).await?.0 as u64)
-}
-
-pub(super) async fn exists(tx: &mut AnyConnection, rows: &str) -> Result<bool> {
-    Ok(count(tx, &format!("(SELECT 1 FROM {rows} LIMIT 1) AS first")).await? > 0)
 }
