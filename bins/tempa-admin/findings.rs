@@ -3,7 +3,7 @@
 use serde_json::json;
 use tempa::config::{Issue, Location};
 
-use crate::output;
+use crate::{markdown, output};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -73,12 +73,12 @@ pub fn print(format: Format, prefix: &str, findings: &[Finding], summary: &str) 
             say!("::notice title=Tempa::{}", data(summary));
         }
         Format::Markdown | Format::Text | Format::Json => {
-            say!("**{}**\n", markdown(summary));
+            say!("**{}**\n", markdown::line(summary));
             for Finding { level, at, message, .. } in findings {
                 say!(
                     "- {level} at {}: {}",
-                    markdown(&format!("`{prefix}{at}`")),
-                    markdown(message)
+                    markdown::line(&format!("`{prefix}{at}`")),
+                    markdown::line(message)
                 );
             }
         }
@@ -110,38 +110,4 @@ fn sarif(prefix: &str, findings: &[Finding]) -> serde_json::Value {
     let rules: Vec<_> = rules.into_iter().map(|id| json!({"id": id})).collect();
     let driver = json!({"name": "Tempa", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": Vec::from_iter(findings.iter().map(result))}]})
-}
-
-/// One line of text, with what stands between backticks as code. Nothing in it links, mentions or formats.
-pub fn markdown(text: &str) -> String {
-    let text = text.replace(['\n', '\r'], " ");
-    let pieces: Vec<_> = text.split('`').collect();
-    let piece = |(index, piece): (usize, &&str)| match index % 2 == 1 && index + 1 < pieces.len() {
-        true => code(piece),
-        false => piece
-            .chars()
-            .fold(String::new(), |mut plain, c| {
-                match c {
-                    '@' => plain.push_str("@\u{200b}"),
-                    _ if "\\*_[]<>&|~#$".contains(c) => plain.extend(['\\', c]),
-                    _ => plain.push(c),
-                }
-                plain
-            })
-            .replace("://", ":\u{200b}//")
-            .replace("www.", "www\u{200b}."),
-    };
-    pieces.iter().enumerate().map(piece).collect()
-}
-
-/// Any text as inline code.
-pub fn code(text: &str) -> String {
-    let (text, fence) = (text.replace(['\n', '\r'], " "), fence_for(text, 1));
-    let space = if text.contains('`') || text.is_empty() { " " } else { "" };
-    format!("{fence}{space}{text}{space}{fence}")
-}
-
-/// Longer than any run of backticks in `text`.
-pub fn fence_for(text: &str, at_least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
 }

@@ -11,7 +11,7 @@ use tempa::config::{Folder, Layout, PackId, check_name, starter};
 use tempa::harness::pack_plugin;
 use tempa::publish::CheckedPack;
 
-use crate::config::source;
+use crate::archives;
 use crate::failure::Failure;
 use crate::machine::machine;
 use crate::output::{self, count};
@@ -106,7 +106,7 @@ impl Command {
                 } else {
                     request.plane.connect(&machine, TokenKind::Operator)
                 }?;
-                let info: PackInfo = source::upload(
+                let info: PackInfo = archives::upload(
                     &connection,
                     "/v1/library",
                     &PublishQuery { visibility },

@@ -3,12 +3,14 @@
 #[macro_use]
 #[path = "../shared/output.rs"]
 mod output;
+mod archives;
 mod audit;
 mod config;
 mod devices;
 #[path = "../shared/failure.rs"]
 mod failure;
 mod findings;
+mod folder;
 mod keys;
 mod library;
 #[path = "../shared/listing.rs"]
@@ -18,6 +20,7 @@ mod lockdown;
 mod machine;
 #[path = "../shared/manual.rs"]
 mod manual;
+mod markdown;
 mod plane;
 mod plugins;
 mod policy;

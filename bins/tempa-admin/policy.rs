@@ -10,8 +10,8 @@ use tempa::config::Issue;
 use tempa::disk::Replace;
 use tempa::publish::PolicyTest;
 
-use crate::config::FolderArg;
 use crate::failure::Failure;
+use crate::folder::FolderArg;
 use crate::output::{self, count};
 
 #[derive(clap::Subcommand)]

@@ -7,8 +7,8 @@ use tempa::disk::Replace;
 use tempa::profile::{Claims, SigningKey, is_bundle};
 use tempa::publish::BUNDLE_ISSUER;
 
-use super::FolderArg;
 use crate::failure::Failure;
+use crate::folder::FolderArg;
 use crate::output::count;
 
 #[derive(clap::Args)]

@@ -7,14 +7,11 @@ mod pull;
 mod push;
 mod rollout;
 mod show;
-pub mod source;
 mod token;
 mod validate;
 mod versions;
 
 use std::process::ExitCode;
-
-pub use source::FolderArg;
 
 use crate::failure::Failure;
 use crate::plane::Request;

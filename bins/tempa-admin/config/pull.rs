@@ -6,7 +6,7 @@ use tempa::config::{Config, Folder, Layout};
 use tempa::disk::{self, Access, Replace};
 use tempa::publish::wanted_packs;
 
-use super::source;
+use crate::archives;
 use crate::failure::Failure;
 use crate::machine::machine;
 use crate::output::count;
@@ -39,7 +39,7 @@ impl Args {
         }
         let connection = self.plane.connect_for(&machine, TokenKind::Config, &here)?;
         let (version, mut pulled) =
-            source::download(&connection, self.version)?.ok_or_else(|| {
+            archives::download(&connection, self.version)?.ok_or_else(|| {
                 Failure::new(
                     "the tenant has no config yet",
                     "start one with `tempa-admin config init`",
@@ -47,7 +47,7 @@ impl Args {
             })?;
         for id in wanted_packs(&Config::load(&pulled).0).into_keys() {
             // A copy that an earlier pull made is no change of anyone's.
-            let pack = if self.vendor { source::pack(&connection, &id)? } else { None };
+            let pack = if self.vendor { archives::pack(&connection, &id)? } else { None };
             match pack.or_else(|| pulled.vendored(&id)).or_else(|| here.vendored(&id)) {
                 Some(pack) => pulled.vendor(&id, pack),
                 None if self.vendor => {

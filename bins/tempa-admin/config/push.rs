@@ -6,8 +6,9 @@ use tempa::config::Layout;
 use tempa::git::CommandError;
 use tempa::publish::Checked;
 
-use super::source::{self, FolderArg};
+use crate::archives;
 use crate::failure::Failure;
+use crate::folder::FolderArg;
 use crate::machine::machine;
 use crate::output::{self, count};
 use crate::plane::PlaneArgs;
@@ -56,7 +57,7 @@ impl Args {
         })?;
         let connection = self.plane.connect_for(&machine, TokenKind::Config, &folder)?;
         print(
-            &source::upload(&connection, "/v1/config/uploads", &query, &folder)?.json()?,
+            &archives::upload(&connection, "/v1/config/uploads", &query, &folder)?.json()?,
             self.json,
         );
         Ok(ExitCode::SUCCESS)

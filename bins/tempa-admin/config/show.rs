@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use tempa::config::{Config, Exception, Explained, Issue, Node, RepoKey, closest};
 use tempa::publish::PublishError;
 
-use super::FolderArg;
 use crate::failure::Failure;
+use crate::folder::FolderArg;
 use crate::output;
 
 #[derive(clap::Args)]

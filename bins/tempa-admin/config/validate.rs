@@ -7,9 +7,10 @@ use tempa::client::plane::Connection;
 use tempa::config::{Folder, Issue};
 use tempa::publish::Checked;
 
-use super::source::{self, FolderArg};
+use crate::archives;
 use crate::failure::Failure;
 use crate::findings::{self, Finding, Format, FormatArgs};
+use crate::folder::FolderArg;
 use crate::machine::try_machine;
 use crate::output::{self, count};
 use crate::plane::PlaneArgs;
@@ -100,7 +101,7 @@ impl Args {
                 Err(_) => return Ok(None),
             },
         };
-        let answer = source::upload(&connection, "/v1/config/uploads/check", &(), folder);
+        let answer = archives::upload(&connection, "/v1/config/uploads/check", &(), folder);
         match answer.and_then(|answer| Ok(answer.json::<CheckReport>()?)) {
             Ok(report) => Ok(Some((connection.http().endpoint().to_string(), report.issues))),
             Err(error) if has_token => Err(error.into()),

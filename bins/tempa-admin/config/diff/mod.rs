@@ -9,9 +9,10 @@ use tempa::publish::Checked;
 use tempa::publish::diff::{self, Diff, Recorded};
 
 use self::report::Report;
-use super::source::{self, FolderArg};
+use crate::archives;
 use crate::failure::Failure;
 use crate::findings::{self, Finding, Format, FormatArgs};
+use crate::folder::FolderArg;
 use crate::machine::machine;
 use crate::output::count;
 use crate::plane::PlaneArgs;
@@ -45,12 +46,12 @@ impl Args {
             None => {
                 let machine = machine()?;
                 let connection = self.plane.connect_for(&machine, TokenKind::Config, &files)?;
-                let live = source::download(&connection, None)?
+                let live = archives::download(&connection, None)?
                     .map(|(version, files)| (format!("version {version}"), files));
                 let (against, old_files) =
                     live.unwrap_or_else(|| ("an empty config".into(), Folder::default()));
                 let check =
-                    |files| Checked::with_library(files, |id| source::pack(&connection, id));
+                    |files| Checked::with_library(files, |id| archives::pack(&connection, id));
                 let (old, mut new) = (check(&old_files)?, check(&files)?);
                 new.issues
                     .extend(old_files.tenant().and_then(|tenant| new.config.check_tenant(&tenant)));

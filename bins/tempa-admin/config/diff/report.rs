@@ -6,7 +6,8 @@ use serde_json::json;
 use tempa::config::{Location, TENANT_FILE};
 use tempa::publish::diff::{Change, Diff, Effect, FileChange, FileDiff, Replayed};
 
-use crate::findings::{self, Finding, Format, code, fence_for, markdown};
+use crate::findings::{self, Finding, Format};
+use crate::markdown;
 use crate::output::{self, count};
 
 /// GitHub refuses a comment of more than 65,536 characters.
@@ -174,17 +175,17 @@ impl Report {
     fn comment(&self) -> String {
         let mut parts = Vec::new();
         for (heading, lines) in self.sections() {
-            parts.push(format!("\n#### {}\n\n", markdown(&heading)));
+            parts.push(format!("\n#### {}\n\n", markdown::line(&heading)));
             parts.extend(lines.iter().map(|(is_loosened, line)| {
-                format!("- {}{}\n", if *is_loosened { "⚠️ " } else { "" }, markdown(line))
+                format!("- {}{}\n", if *is_loosened { "⚠️ " } else { "" }, markdown::line(line))
             }));
         }
         for file in &self.diff.files {
-            let (fence, name) = (fence_for(&file.diff, 3), code(&file.path));
+            let (fence, name) = (markdown::fence_for(&file.diff, 3), markdown::code(&file.path));
             parts.push(format!("\n<details><summary>\n\n{name}\n\n</summary>\n\n{fence}diff\n{}{fence}\n\n</details>\n", file.diff));
         }
         let (mut comment, mut left_out) =
-            (format!("### Tempa config\n\n{}\n", markdown(&self.summary())), 0);
+            (format!("### Tempa config\n\n{}\n", markdown::line(&self.summary())), 0);
         for part in parts {
             if comment.len() + part.len() <= COMMENT_BYTES {
                 comment += &part
