@@ -2,16 +2,18 @@
 //!
 //! `docs/audit.md` describes the hash and the files, so that an auditor needs none of this code.
 
+mod chain;
 mod checkpoint;
 mod export;
 #[cfg(test)]
 mod tests;
 mod verify;
 
+pub use chain::{Broken, Chain, Expected, Verified};
 pub use checkpoint::Checkpoint;
 pub use export::Format;
 use serde::{Deserialize, Serialize};
-pub use verify::{Broken, Chain, Expected, Verified, verify};
+pub use verify::verify;
 
 use crate::digest::Digest;
 
