@@ -23,8 +23,11 @@ impl Command {
         match self {
             Self::Completions { shell } => {
                 let (name, mut script) = (program.get_name().to_owned(), Vec::new());
-                clap_complete::generate(shell, &mut program, name, &mut script);
-                output::print(String::from_utf8_lossy(&script).trim_end());
+                clap_complete::generate(shell, &mut program, &name, &mut script);
+                // For bash, clap spells a hyphen in the program's name in two ways, which never match.
+                let script = String::from_utf8_lossy(&script)
+                    .replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"));
+                output::print(script.trim_end());
             }
             Self::ManPages { dir } => std::fs::create_dir_all(&dir)
                 .and_then(|()| clap_mangen::generate_to(program, &dir))

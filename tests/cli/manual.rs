@@ -1,6 +1,6 @@
 //! What scripts and shells rely on: the commands' flags, completions and man pages.
 
-use crate::support::{ADMIN, Laptop, TEMPA};
+use crate::support::{ADMIN, Laptop, TEMPA, find_program};
 
 /// Each command that is promised to scripts, with its flags.
 const PROMISED: &str = "
@@ -65,5 +65,21 @@ fn each_shell_gets_completions_and_each_command_a_man_page() {
         assert_eq!(run(&["completions", "csh"]).code, 2);
         run(&["man-pages", "man/man1"]).success();
         assert!(laptop.read(&format!("man/man1/{page}")).replace('\\', "").contains(flag));
+    }
+}
+
+#[test]
+fn bash_completes_below_a_subcommand() {
+    let laptop = Laptop::new();
+    let script = r#"eval "$("$0" completions bash)"
+        COMP_WORDS=("$@") COMP_CWORD=3
+        "_${1//-/__}" "$1" "$4" "$3"
+        echo "${COMPREPLY[*]}""#;
+    for (binary, typed, wanted) in [
+        (TEMPA, "tempa policy check --exp", "--explain"),
+        (ADMIN, "tempa-admin config push --dra", "--draft"),
+    ] {
+        let mut bash = laptop.command(find_program("bash"), &["-c", script, binary]);
+        assert_eq!(laptop.run(bash.args(typed.split(' '))).success().stdout.trim(), wanted);
     }
 }
