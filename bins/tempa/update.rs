@@ -1,6 +1,6 @@
 //! `tempa update`. It only tells: hooks run this binary, so whatever installed it replaces it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use semver::Version;
@@ -16,6 +16,10 @@ use crate::{output, system};
 
 /// The release workflow sets this, since a build cannot know where it will be published.
 const PUBLISHED_AT: Option<&str> = option_env!("TEMPA_RELEASES_URL");
+/// Where the pkg installs, and `install.sh --system` where Homebrew has `/usr/local`.
+const OPT: &str = "/opt/tempa";
+/// What `install.sh` leaves below its prefix.
+const RECORD: &str = "share/tempa/installed-files";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,27 +69,37 @@ fn named_by_control_plane(machine: &Machine) -> Result<Option<Version>, Failure>
 fn how_to_install(machine: &Machine, releases: Option<&Releases>) -> String {
     let binary = (machine.binary)().and_then(|path| path.real()).unwrap_or_default();
     let folder = binary.parent().unwrap_or(&binary);
+    let prefix = folder.parent().unwrap_or(folder);
+    let is_from_script = prefix.join(RECORD).exists();
     let is_below = |name: &str| folder.iter().any(|part| part == name);
     match releases {
         _ if matches!(machine.binding_config(), Ok(Some(_))) => {
             "This machine is managed, so your administrator installs it.".into()
         }
         _ if is_below("Cellar") => "Run: brew upgrade tempa".into(),
-        _ if folder.with_file_name(".crates.toml").exists() => {
+        _ if !is_from_script && prefix.join(".crates.toml").exists() => {
             "Run the same `cargo install --locked` again, on the new source.".into()
         }
         None => "Ask your administrator where your company keeps Tempa's releases.".into(),
-        Some(releases) if folder == Path::new("/usr/bin") => {
+        Some(releases) if !is_from_script && prefix == Path::new("/usr") => {
             format!("Upgrade the tempa package, or install the deb or rpm in {releases}")
         }
+        Some(releases) if !is_from_script && prefix == Path::new(OPT) => {
+            format!("Install the pkg in {releases}")
+        }
         Some(releases) => {
-            let is_system = folder == Path::new("/usr/local/bin") || is_below("Program Files");
-            format!("Run: {}", installer(releases, is_system))
+            let is_system =
+                prefix.starts_with("/usr") || prefix == Path::new(OPT) || is_below("Program Files");
+            let usual =
+                if is_system { PathBuf::from("/usr/local") } else { machine.home.join(".local") };
+            // Installed anywhere else, the new one would leave the hooks with this one.
+            let is_moved = is_from_script && !usual.real().is_ok_and(|usual| usual == prefix);
+            format!("Run: {}", installer(releases, is_system, is_moved.then_some(prefix)))
         }
     }
 }
 
-fn installer(releases: &Releases, is_system: bool) -> String {
+fn installer(releases: &Releases, is_system: bool, prefix: Option<&Path>) -> String {
     let (from, is_web) = (releases.to_string(), matches!(releases, Releases::Web(_)));
     if cfg!(windows) {
         let [script, from] =
@@ -97,9 +111,12 @@ fn installer(releases: &Releases, is_system: bool) -> String {
     let script = format!("{from}/install.sh");
     let (script, from) = (quote::sh(&script), quote::sh(&from));
     let (sudo, system) = if is_system { ("sudo ", " --system") } else { ("", "") };
+    let prefix = prefix
+        .map(|prefix| format!(" --prefix {}", quote::sh(&prefix.to_string_lossy())))
+        .unwrap_or_default();
     if is_web {
-        format!("curl -fsSL {script} | {sudo}sh -s -- --from {from}{system}")
+        format!("curl -fsSL {script} | {sudo}sh -s -- --from {from}{system}{prefix}")
     } else {
-        format!("{sudo}sh {script} --from {from}{system}")
+        format!("{sudo}sh {script} --from {from}{system}{prefix}")
     }
 }

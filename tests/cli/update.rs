@@ -27,8 +27,12 @@ fn it_compares_versions_and_names_the_way_that_this_copy_was_installed() {
         assert_eq!((&said["current"], &said["newer"]), (&json!(OWN), &json!(is_newer)));
     }
     laptop.write("~/.cargo/.crates.toml", "");
+    for prefix in ["~/.local", "~/my tools"] {
+        laptop.write(&format!("{prefix}/share/tempa/installed-files"), "");
+    }
     for (folder, how) in [
         ("~/.local/bin", "Run: sh '~/new release/install.sh' --from '~/new release'\n"),
+        ("~/my tools/bin", "--from '~/new release' --prefix '~/my tools'\n"),
         ("~/brew/Cellar/tempa/1/bin", "brew upgrade tempa"),
         ("~/.cargo/bin", "cargo install"),
     ] {
