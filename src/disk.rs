@@ -14,6 +14,11 @@ pub struct DiskError {
     pub source: io::Error,
 }
 
+/// A file that a person has saved: UTF-8, or what its byte order mark says.
+pub fn read_text(path: &Path) -> Result<String, DiskError> {
+    Ok(encoding_rs::UTF_8.decode(&fs::read(path).at("read", path)?).0.into_owned())
+}
+
 pub trait RealPath {
     /// Absolute and free of links. On Windows `canonicalize` would put `\\?\` before it, which
     /// neither a shell nor a harness takes.

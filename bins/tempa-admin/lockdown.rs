@@ -151,7 +151,7 @@ impl Args {
         let out = self.out.unwrap_or_else(|| target.default_folder().into());
         // Before the config is compiled or the control plane is asked.
         request.check()?;
-        pack::check_destination(&out, &crate::machine())?;
+        pack::check_destination(&out, &crate::machine::machine()?)?;
         request.own = self.rules.gather()?;
 
         let mut pack = Pack::new(&request)?;

@@ -31,7 +31,6 @@ mod usage_report;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use tempa::machine::Machine;
 
 /// Check, test and sign a company's Tempa config
 #[derive(Parser)]
@@ -84,18 +83,4 @@ fn main() -> ExitCode {
         Command::Policy(command) => command.run(),
         Command::Manual(command) => command.run(Cli::command()),
     })
-}
-
-/// This machine, as far as it says which folders the harnesses read.
-fn machine() -> Machine {
-    let home = std::env::home_dir().unwrap_or_else(|| "/".into());
-    Machine {
-        tempa_home: home.join(".tempa"),
-        home,
-        temp: std::env::temp_dir(),
-        now: jiff::Timestamp::now(),
-        variables: |name| std::env::var_os(name),
-        managed: Ok(None),
-        binary: std::env::current_exe,
-    }
 }

@@ -29,7 +29,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let binary = &self.tempa_path;
         pack::check_program("--tempa-path", binary, None)?;
-        pack::check_destination(&self.out, &crate::machine())?;
+        pack::check_destination(&self.out, &crate::machine::machine()?)?;
         let is_empty =
             self.out.read_dir().map_or(!self.out.exists(), |mut entries| entries.next().is_none());
         if !is_empty

@@ -9,7 +9,6 @@ use std::time::Duration;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use prost::Message;
 use tempa::api::{Endpoint, Network};
-use tempa::disk::AtPath;
 use tokio::sync::Semaphore;
 
 use crate::failure::Failure;
@@ -60,8 +59,7 @@ impl Args {
         let Some(endpoint) = self.otlp_forward else { return Ok(Forwarder(None)) };
         let mut headers = HeaderMap::new();
         if let Some(file) = &self.otlp_forward_headers_file {
-            let bytes = std::fs::read(file).at("read", file)?;
-            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let text = tempa::disk::read_text(file)?;
             for (number, line) in
                 (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
             {

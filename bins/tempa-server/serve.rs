@@ -254,5 +254,5 @@ fn stop_signal() -> impl Future<Output = ()> {
 }
 
 fn pem(file: &Path) -> std::io::Result<Vec<u8>> {
-    Ok(encoding_rs::UTF_8.decode(&std::fs::read(file)?).0.into_owned().into())
+    tempa::disk::read_text(file).map(Vec::from).map_err(std::io::Error::other)
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use tempa::client::approvals;
 
 use crate::failure::Failure;
-use crate::system;
+use crate::{machine, prompt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,9 +15,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let request = approvals::find(&machine, &self.id)?;
-        if !system::is_interactive() {
+        if !prompt::is_interactive() {
             return Err(Failure::new(
                 "only a person can approve a call, and this is not a terminal",
                 "run the same command in your own terminal",
@@ -31,12 +31,12 @@ impl Args {
             call.join("\n"),
             request.reason
         );
-        if !system::confirm("Let it through once?") {
+        if !prompt::confirm("Let it through once?") {
             say!("Not approved.");
             return Ok(ExitCode::FAILURE);
         }
         // The time of the yes counts, however long the question stood.
-        approvals::approve(&system::machine()?, &self.id, request)?;
+        approvals::approve(&machine::machine()?, &self.id, request)?;
         say!(
             "Approved. Tell the agent to try again within {} minutes.",
             approvals::VALID_FOR.as_secs() / 60

@@ -8,7 +8,7 @@ use tempa::client::{ClientError, account};
 use tempa::harness::Harness;
 
 use crate::failure::Failure;
-use crate::{args, fetch, output, system};
+use crate::{args, fetch, machine, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,10 +30,10 @@ impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         if let Some(harness) = self.look {
             fetch::close_inherited_files();
-            account::look(&system::machine()?, harness)?;
+            account::look(&machine::machine()?, harness)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         if self.no_training {
             account::attest(&machine)?;
         } else if self.withdraw {

@@ -8,7 +8,7 @@ use tempa::git::Repo;
 
 use crate::args::{HarnessArgs, RepoArg};
 use crate::failure::Failure;
-use crate::{changes, output, system};
+use crate::{changes, machine, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let mut repos = if self.all {
             sync::rendered_repos(&machine).iter().filter_map(|root| Repo::at(root)).collect()
         } else {

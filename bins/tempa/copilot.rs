@@ -8,7 +8,7 @@ use tempa::quote;
 
 use crate::args::RepoArg;
 use crate::failure::Failure;
-use crate::{output, system};
+use crate::{machine, output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -54,7 +54,7 @@ impl Command {
             cli: args.cli.as_deref(),
             push: !args.no_push,
         };
-        let enabled = cloud_agent::enable(&system::machine()?, &request)?;
+        let enabled = cloud_agent::enable(&machine::machine()?, &request)?;
         enabled.warnings.iter().for_each(|warning| warn!("warning: {warning}"));
         if args.json {
             output::json(&enabled)

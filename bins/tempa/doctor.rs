@@ -8,8 +8,8 @@ use tempa::harness::Status;
 
 use crate::args::RepoArg;
 use crate::failure::Failure;
+use crate::machine;
 use crate::output::{self, count};
-use crate::system;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let sections = match self.system {
             true => doctor::examine_system(&machine),
             false => doctor::examine(&machine, &self.repo.dir()?),

@@ -6,7 +6,7 @@ use tempa::client::plane::background;
 use tempa::config::RepoKey;
 
 use crate::failure::Failure;
-use crate::system;
+use crate::machine;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +18,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
         close_inherited_files();
         let repo = self.repo.and_then(|key| serde_json::from_value::<RepoKey>(key.into()).ok());
-        background::run(&system::machine()?, repo.as_ref())?;
+        background::run(&machine::machine()?, repo.as_ref())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,12 +1,12 @@
 //! `tempa hook`: one short process per event, which prints its answer and nothing else.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
 
 use tempa::client;
 use tempa::harness::{self, Answer, EventKind, Harness, Payload, Reply};
 
-use crate::{args, system, watchdog};
+use crate::{args, machine, watchdog};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +41,7 @@ impl Args {
         let mut words = std::env::args_os().skip(1);
         let Some(first) = words.next() else {
             // Cursor runs Claude Code's entries, and may drop their arguments. A usage error would block every call.
-            return system::is_started_by_cursor()
+            return is_started_by_cursor()
                 .then_some(Self { harness: harness::DEFAULT, event: None });
         };
         if first != "hook" || words.next()? != "--harness" {
@@ -96,7 +96,7 @@ impl Hook {
             *self = Self { harness, kind };
             self.watch();
         }
-        let machine = system::try_machine().ok_or(system::NO_HOME)?;
+        let machine = machine::try_machine().ok_or(machine::NO_HOME)?;
         let event = harness.decode(kind, payload, &machine).map_err(|error| error.to_string())?;
         Ok(client::hook::answer(&machine, harness, &event))
     }
@@ -113,4 +113,10 @@ pub fn send(reply: &Reply) -> u8 {
     let _ = stdout.write_all(reply.stdout.as_bytes()).and_then(|()| stdout.flush());
     let _ = std::io::stderr().write_all(reply.stderr.as_bytes());
     reply.exit_code
+}
+
+/// Cursor sets both variables for a hook.
+fn is_started_by_cursor() -> bool {
+    ["CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"].iter().all(|name| std::env::var_os(name).is_some())
+        && !std::io::stdin().is_terminal()
 }

@@ -12,7 +12,7 @@ use tempa::machine::Machine;
 
 use crate::args::{HarnessArgs, RepoArg};
 use crate::failure::Failure;
-use crate::{setup, system};
+use crate::{machine, prompt, setup};
 
 /// Decided, never run.
 const SAMPLES: [&str; 4] = [
@@ -38,7 +38,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let (machine, dir) = (system::machine()?, self.repo.dir()?);
+        let (machine, dir) = (machine::machine()?, self.repo.dir()?);
         let harnesses = self.harnesses.named_or(|harness| !harness.found(&machine).is_empty());
 
         let (source, built) = Local::init(&machine, self.config.as_deref())?;
@@ -63,13 +63,13 @@ impl Args {
         for harness in harnesses {
             let about = harness.about();
             let question = || {
-                system::confirm(&format!(
+                prompt::confirm(&format!(
                     "Add Tempa's hook and MCP server to the settings of {} in {}?",
                     about.name,
                     harness.config_dir(&machine).display()
                 ))
             };
-            if self.yes || (!connected.contains(&harness) && system::is_interactive() && question())
+            if self.yes || (!connected.contains(&harness) && prompt::is_interactive() && question())
             {
                 code = setup::connect(&machine, harness)
                     .map_or_else(|failure| failure.report(), |()| code);

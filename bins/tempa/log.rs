@@ -7,7 +7,7 @@ use tempa::client::log::{self, Entry};
 use tempa::config::Decision;
 
 use crate::failure::Failure;
-use crate::{output, system};
+use crate::{machine, output};
 
 const SHOWN_BY_DEFAULT: usize = 50;
 
@@ -26,7 +26,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let mut entries = log::read(&system::machine()?)?;
+        let mut entries = log::read(&machine::machine()?)?;
         entries.retain(|entry| {
             !self.denied
                 || entry.held_as.is_some()

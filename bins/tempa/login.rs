@@ -10,7 +10,7 @@ use tempa::machine::Machine;
 
 use crate::args::PlaneArgs;
 use crate::failure::Failure;
-use crate::{otel, system};
+use crate::{machine, otel};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let PlaneArgs { endpoint, tenant } = self.plane.unless_managed(&machine)?;
         let mut target = Target::reach(&machine, endpoint, tenant)?;
         target.takes_over = self.default;
@@ -115,7 +115,7 @@ fn sign_in(machine: &Machine, target: &Target<'_>) -> Result<LoggedIn, Failure> 
 }
 
 pub fn logout(which: PlaneArgs) -> Result<ExitCode, Failure> {
-    let machine = system::machine()?;
+    let machine = machine::machine()?;
     let gone = plane::logout(&machine, which.endpoint.as_ref(), which.tenant.as_deref())?;
     gone.iter().for_each(|account| say!("Logged out of {account}."));
     match gone.is_empty() {

@@ -19,7 +19,6 @@ mod hook_server;
 mod init;
 #[path = "../shared/listing.rs"]
 mod listing;
-mod lockdown;
 mod log;
 mod login;
 #[path = "../shared/machine.rs"]
@@ -122,7 +121,7 @@ enum Command {
     HookServer(hook_server::Args),
     /// Install, check or remove a lock-down pack; its scripts run this
     #[command(subcommand)]
-    System(lockdown::Command),
+    System(system::Command),
     /// Run `tempa-admin config`
     Config(admin::Args),
     /// Run `tempa-admin library`

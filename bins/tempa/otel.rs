@@ -11,7 +11,7 @@ use tempa::harness::{self, Harness};
 use tempa::machine::Machine;
 
 use crate::failure::Failure;
-use crate::{args, changes, system};
+use crate::{args, changes, machine};
 
 fn harness_that(
     fits: fn(&dyn Exporter) -> bool,
@@ -29,7 +29,7 @@ pub struct HeadersArgs {
 impl HeadersArgs {
     /// A harness that gets no headers sends its telemetry without. Only a failure holds it back.
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let headers = telemetry::headers(&system::machine()?, self.harness, Path::new("."))
+        let headers = telemetry::headers(&machine::machine()?, self.harness, Path::new("."))
             .map_err(|why| match why {
                 Withheld::Failed(error) => error.into(),
                 Withheld::NoLogin => Failure::new(why, "run `tempa login`"),
@@ -52,7 +52,7 @@ pub struct EnvArgs {
 
 impl EnvArgs {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        match telemetry::environment(&system::machine()?, self.harness, Path::new("."), self.pid) {
+        match telemetry::environment(&machine::machine()?, self.harness, Path::new("."), self.pid) {
             Ok(script) => script.iter().for_each(|script| say!("{script}")),
             Err(Withheld::Failed(error)) => {
                 warn!(

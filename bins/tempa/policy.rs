@@ -10,7 +10,7 @@ use tempa::shell::Dialect;
 
 use crate::args::RepoArg;
 use crate::failure::Failure;
-use crate::{output, system};
+use crate::{machine, output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -73,7 +73,7 @@ impl Command {
 }
 
 fn check(trial: &Trial, explain: bool) -> Result<ExitCode, Failure> {
-    let (machine, call) = (system::machine()?, trial.call()?);
+    let (machine, call) = (machine::machine()?, trial.call()?);
     let (verdict, config_changed) = client::check(&machine, &call)?;
     let parts = if explain { client::parse(&machine, &call)?.parts } else { Vec::new() };
     if trial.json {
@@ -167,7 +167,7 @@ fn print_finding(finding: &Finding) {
 }
 
 fn parse(trial: &Trial) -> Result<ExitCode, Failure> {
-    let parsed = client::parse(&system::machine()?, &trial.call()?)?;
+    let parsed = client::parse(&machine::machine()?, &trial.call()?)?;
     output::json(&parsed.parts.iter().map(|part| &part.document).collect::<Vec<_>>());
     match parsed.gaps.first() {
         None => Ok(ExitCode::SUCCESS),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use tempa::sandbox::{self, PutBack, Request};
 
 use crate::failure::Failure;
-use crate::system;
+use crate::machine;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,7 @@ impl Args {
         })?;
         let (program, arguments) = (&self.command[0], &self.command[1..]);
         let request = Request { dir: &dir, program, arguments, network: self.network };
-        let outcome = sandbox::run(&system::machine()?, &request)?;
+        let outcome = sandbox::run(&machine::machine()?, &request)?;
 
         for PutBack { path, key } in &outcome.put_back {
             let key = key.as_ref().map(|key| format!("{key} in ")).unwrap_or_default();

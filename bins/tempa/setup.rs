@@ -13,7 +13,7 @@ use tempa::machine::Machine;
 
 use crate::args::HarnessArgs;
 use crate::failure::Failure;
-use crate::{changes, otel, output, system};
+use crate::{changes, machine, otel, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let (machine, named) = (system::machine()?, self.harnesses.named());
+        let (machine, named) = (machine::machine()?, self.harnesses.named());
         // Looked for first, since connecting one can make another's folder.
         let found: Vec<_> = self
             .harnesses

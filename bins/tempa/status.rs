@@ -11,7 +11,7 @@ use tempa::machine::Machine;
 
 use crate::args::RepoArg;
 use crate::failure::Failure;
-use crate::{output, system};
+use crate::{machine, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +27,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let logins = status::logins(&machine)?;
         let describe = |login| describe(login, status::standing(&machine, login, !self.offline));
         let logins: Vec<_> = logins.iter().map(describe).collect();

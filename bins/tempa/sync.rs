@@ -10,7 +10,7 @@ use tempa::files::Outcome;
 use crate::args::{HarnessArgs, PlaneArgs, RepoArg};
 use crate::failure::Failure;
 use crate::output::{self, count};
-use crate::{changes, otel, system};
+use crate::{changes, machine, otel};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let (dir, named) = (self.repo.dir()?, self.harnesses.named());
         let PlaneArgs { endpoint, tenant } = self.plane.unless_managed(&machine)?;
         if endpoint.is_some() || tenant.is_some() {

@@ -10,7 +10,7 @@ use tempa::config::Tiers;
 use crate::args::RepoArg;
 use crate::failure::Failure;
 use crate::machine::machine;
-use crate::{output, system};
+use crate::{output, prompt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +40,7 @@ impl Args {
         let task = match self.command {
             None => tiers::current(&machine, &workspace),
             Some(Command::Set { tier }) => {
-                tiers::set(&machine, &workspace, tier, system::is_interactive())
+                tiers::set(&machine, &workspace, tier, prompt::is_interactive())
             }
         };
         let task = task.map_err(failure)?;

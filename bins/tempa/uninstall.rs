@@ -7,7 +7,7 @@ use tempa::client::uninstall::{self, Uninstalled};
 use tempa::machine::Machine;
 
 use crate::failure::Failure;
-use crate::{changes, output, system};
+use crate::{changes, machine, output, prompt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +24,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let dir = std::env::current_dir().unwrap_or_default();
         let plan = || uninstall::uninstall(&machine, &dir, true);
         if !machine.tempa_home.exists()
@@ -40,7 +40,7 @@ impl Args {
             if self.dry_run {
                 return Ok(ExitCode::SUCCESS);
             }
-            if !(system::is_interactive() && system::confirm("Remove all of this?")) {
+            if !(prompt::is_interactive() && prompt::confirm("Remove all of this?")) {
                 return Err(Failure::new(
                     "nothing was removed, since nobody confirmed it",
                     "run `tempa uninstall --yes`",

@@ -12,7 +12,7 @@ use tempa::machine::Machine;
 use tempa::quote;
 
 use crate::failure::Failure;
-use crate::{output, system};
+use crate::{machine, output};
 
 /// The release workflow sets this, since a build cannot know where it will be published.
 const PUBLISHED_AT: Option<&str> = option_env!("TEMPA_RELEASES_URL");
@@ -33,13 +33,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let machine = system::machine()?;
+        let machine = machine::machine()?;
         let releases = self.from.or_else(|| PUBLISHED_AT?.parse().ok());
         let own = tempa::version::of_this_build();
         let latest = match &releases {
             Some(releases) => releases.latest(&machine.network().map_err(ClientError::from)?)?,
             None => named_by_control_plane(&machine)?.unwrap_or_else(|| own.clone()),
         };
+        if let Some(minimum) = plane::status::required_version(&machine).filter(|it| *it > latest) {
+            warn!(
+                "warning: your company requires {minimum}, which this place of release lacks. Tell your administrator."
+            );
+        }
         let how = (latest > own).then(|| how_to_install(&machine, releases.as_ref()));
         if self.json {
             output::json(

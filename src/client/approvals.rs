@@ -9,11 +9,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::report::{Report, Reports};
-use super::store::{self, Lock, Version};
+use super::store::{self, Lock};
 use super::{ClientError, mask};
 use crate::decide::{Action, ToolCall, Verdict};
 use crate::digest::Digest;
 use crate::machine::Machine;
+use crate::version::Version;
 
 pub const VALID_FOR: Duration = Duration::from_secs(10 * 60);
 const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);

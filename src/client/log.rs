@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::report::{Report, Reports};
-use super::store::Version;
 use super::{Workspace, mask};
 use crate::config::{Decision, RepoKey};
 use crate::decide::{ToolCall, Verdict};
 use crate::disk::{self, AtPath, DiskError, Replace};
 use crate::machine::Machine;
+use crate::version::Version;
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
 const MAX_TEXT_BYTES: usize = 4096;

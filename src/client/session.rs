@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use super::report::{Report, Reports};
-use super::store::{self, Lock, Version};
+use super::store::{self, Lock};
 use super::tiers::Task;
 use super::work::SessionWork;
 use crate::decide::{Flags, Verdict};
 use crate::digest::Digest;
 use crate::machine::Machine;
+use crate::version::Version;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// How many calls may be under way at once and still be recognised when reported again.

@@ -11,7 +11,6 @@ use serde::de::DeserializeOwned;
 use super::ClientError;
 use crate::disk::{self, AtPath, DiskError, Replace};
 use crate::machine::Machine;
-pub use crate::version::Version;
 
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, ClientError> {
     disk::read(path)?

@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::events::{Reporter, Who};
 use super::guard::Guard;
 use super::session::SessionFile;
-use super::store::{self, Lock, Version};
+use super::store::{self, Lock};
 use super::{ClientError, Workspace};
 use crate::config::RepoKey;
 use crate::digest::Digest;
 use crate::git::Repo;
 use crate::machine::Machine;
+use crate::version::Version;
 use crate::work::{Finder, Reference, Step};
 
 pub const FOLDER: &str = "work";

@@ -31,8 +31,8 @@ pub const DOMAIN: &str = "dev.tempa.client";
 /// Below `HKLM`. Each key is a string value, and `signing_keys` has commas between its keys.
 pub const REGISTRY_KEY: &str = r"SOFTWARE\Policies\Tempa";
 
-const KEYS: [&str; 9] = [
-    "version",
+/// Besides `version`.
+pub const KEYS: [&str; 8] = [
     "endpoint",
     "tenant",
     "signing_keys",
@@ -160,8 +160,8 @@ fn known_keys(settings: Value) -> Result<Map<String, Value>, String> {
     }
     // An MDM adds its own keys, and leaves a field that nobody filled in empty.
     settings.retain(|key, value| !key.starts_with("Payload") && !value.is_null() && value != "");
-    match settings.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        Some(key) => Err(match closest(key, KEYS) {
+    match settings.keys().find(|key| *key != "version" && !KEYS.contains(&key.as_str())) {
+        Some(key) => Err(match closest(key, KEYS.into_iter().chain(["version"])) {
             Some(meant) => format!("`{key}` is not a setting; `{meant}` is"),
             None => format!("`{key}` is not a setting"),
         }),

@@ -37,8 +37,8 @@ impl SigningKey {
     }
 
     pub fn load(path: &Path) -> Result<Self, KeyError> {
-        let bytes = std::fs::read(path).at("read", path)?;
-        let (pem, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let text = crate::disk::read_text(path)?;
+        let pem = Vec::from_iter(text.lines().map(str::trim)).join("\n");
         ed25519_dalek::SigningKey::from_pkcs8_pem(pem.trim())
             .map(Self)
             .map_err(|_| KeyError::NotAKey(path.to_owned()))

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use tempa::api::{Endpoint, Network};
-use tempa::disk::AtPath;
 
 use super::{Provider, ProviderSettings};
 use crate::failure::Failure;
@@ -58,8 +57,7 @@ impl Args {
 }
 
 fn client_secret(file: &Path) -> Result<String, Failure> {
-    let bytes = std::fs::read(file).at("read", file)?;
-    match encoding_rs::UTF_8.decode(&bytes).0.trim() {
+    match tempa::disk::read_text(file)?.trim() {
         secret if secret.is_empty() || secret.contains(char::is_control) => Err(Failure::usage(
             format!("{} does not hold a client secret", file.display()),
             "put the provider's secret in it, alone and on one line",

@@ -9,12 +9,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::client::ClientError;
-use crate::client::store::{self, Version};
+use crate::client::store;
 use crate::decide::{Action, OWN_MCP_SERVER};
 use crate::digest::Digest;
 use crate::disk;
 use crate::harness::ToolEvent;
 use crate::machine::Machine;
+use crate::version::Version;
 
 pub const FOLDER: &str = "mcp";
 const SEPARATOR: &str = "__";

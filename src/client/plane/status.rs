@@ -91,6 +91,11 @@ pub fn wanted_versions(machine: &Machine) -> Result<Option<CliUpdate>, ClientErr
     Ok(Plane::for_repo(machine, None)?.map(|plane| plane.cli_update()))
 }
 
+/// What it said at the last sync.
+pub fn required_version(machine: &Machine) -> Option<semver::Version> {
+    Plane::for_repo(machine, None).ok()??.cli_update().minimum
+}
+
 /// `None` if there is nobody to say which version is wanted. A control plane is silent about one that is current.
 pub(in crate::client) fn version_check(
     plane: Option<&Plane>,

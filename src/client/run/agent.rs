@@ -12,7 +12,6 @@ use super::error::Stop;
 use super::record::{self, Record};
 use super::runner::Runner;
 use super::{Call, Event, Outcome, Status};
-use crate::client::store::Version;
 use crate::client::{log, mask};
 use crate::config::Decision;
 use crate::decide::input::path_text;
@@ -20,6 +19,7 @@ use crate::disk::AtPath;
 use crate::harness::headless::{Launch, Progress, RUN_VARIABLE};
 use crate::plan::FilesAllowed;
 use crate::process::Group;
+use crate::version::Version;
 
 const REHEARSAL_TIME: Duration = Duration::from_secs(60);
 

@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::Call;
 use crate::client::ClientError;
 use crate::client::report::Report;
-use crate::client::store::{self, Version};
+use crate::client::store;
 use crate::digest::Digest;
 use crate::disk::{self, AtPath, DiskError};
 use crate::machine::Machine;
 use crate::plan::FilesAllowed;
+use crate::version::Version;
 
 /// For those that a killed run left.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);

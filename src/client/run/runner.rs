@@ -12,13 +12,13 @@ use super::state::{Current, Desk, State};
 use super::{Event, Options, Outcome, RunError, Status, Task, prompt};
 use crate::client::Workspace;
 use crate::client::guard::Guard;
-use crate::client::store::Version;
 use crate::client::sync::{self, Job};
 use crate::decide::input::path_text;
 use crate::git::{Repo, States};
 use crate::harness::{self, headless::RUN_VARIABLE};
 use crate::machine::Machine;
 use crate::plan::{Checks, Plan, PlanFileError, PlanFolder, Step};
+use crate::version::Version;
 
 /// How often a failed check is fed back.
 const RETRIES: u32 = 3;

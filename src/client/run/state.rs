@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::RunError;
 use crate::client::ClientError;
-use crate::client::store::{self, Version};
+use crate::client::store;
 use crate::digest::Digest;
 use crate::disk::{self, AtPath, DiskError};
 use crate::git::Repo;
 use crate::machine::Machine;
 use crate::plan::{Plan, Step};
+use crate::version::Version;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct State {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Refreshed;
 use crate::client::ClientError;
-use crate::client::store::{self, Lock, Version};
+use crate::client::store::{self, Lock};
 use crate::config::{Listing, TENANT_FILE, starter};
 use crate::digest::Digest;
 use crate::disk::{Access, AtPath, RealPath, Replace};
@@ -17,6 +17,7 @@ use crate::machine::Machine;
 use crate::policy::ENGINE;
 use crate::profile::{Bundle, Claims, PublicKey, SigningKey};
 use crate::publish::{self, Checked};
+use crate::version::Version;
 
 pub const KEY_FILE: &str = "local.key";
 pub const STATE_FILE: &str = "source.json";

@@ -11,7 +11,6 @@ use serde_json::{Map, Value, json};
 use super::forms::Forms;
 use super::{PackError, Part, Request, fill};
 use crate::config::{Decision, Permission};
-use crate::disk::AtPath;
 use crate::harness::lockdown::{Preferences, RegistryValue};
 use crate::lockdown::{Content, OWN_PART, Placed};
 use crate::managed;
@@ -21,17 +20,6 @@ use crate::system::System;
 
 const BUNDLE_FILE: &str = "profile.bundle";
 const CA_FILE: &str = "ca.pem";
-/// What the policy template offers.
-const POLICIES: [&str; 8] = [
-    "endpoint",
-    "tenant",
-    "signing_keys",
-    "bundle",
-    "enrol_token",
-    "when_unenrolled",
-    "ca_file",
-    "proxy",
-];
 
 #[derive(Default)]
 pub struct OwnConfig {
@@ -78,8 +66,7 @@ impl Bundle {
 
 /// The text of a PEM file that holds certificates and no key.
 pub fn read_certificates(file: &Path) -> Result<String, PackError> {
-    let bytes = std::fs::read(file).at("read", file)?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+    let text = crate::disk::read_text(file)?.replace("\r\n", "\n");
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
     let cause = if text.contains("PRIVATE KEY") {
         "holds a private key, and packs hold no secrets"
@@ -148,7 +135,7 @@ impl OwnConfig {
             }
             other => other.as_str().unwrap_or_default().to_owned(),
         };
-        let registry = POLICIES.map(|name| RegistryValue {
+        let registry = crate::managed::KEYS.map(|name| RegistryValue {
             key: managed::REGISTRY_KEY,
             name: name.into(),
             value: values.get(name).map(as_text),

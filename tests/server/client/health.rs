@@ -40,6 +40,9 @@ fn below_the_minimum_version_doctor_fails_a_session_warns_and_guarding_goes_on()
         assert!(device.doctor("Version").starts_with("fail: "));
         device.start_session().says(0, "older than the 99.0.0");
         device.tempa(&["sync"]).says(0, "older than the 99.0.0");
+        device.tempa(&["update"]).says(0, "tempa 99.0.0 is out");
+        device.write("~/mirror/VERSION", "0.0.1");
+        device.tempa(&["update", "--from", "../mirror"]).says(0, "requires 99.0.0");
         device.assert_guarded();
     }
 }
