@@ -61,11 +61,14 @@ fn many_files_hide_nothing_from_a_glob() {
     }
     fs::write(project.join(".env"), "").unwrap();
     fs::write(project.join("keys/id_rsa"), "").unwrap();
+    (0..300).for_each(|number| fs::write(project.join(format!("keys/a{number}")), "").unwrap());
     symlink("../.env", project.join("links/notes.txt")).unwrap();
 
     for (command, expected) in [
         ("cat src/*".to_owned(), Allow),
         ("cat src/* .*".to_owned(), Deny),
+        ("cat src/* links/1* src/*.txt".to_owned(), Ask),
+        ("cat src/* links/1* src/*.txt .*".to_owned(), Deny),
         ("cat src/x*; cat .*".to_owned(), Deny),
         ("cat keys/*".to_owned(), Deny),
         ("cat links/*.txt".to_owned(), Deny),
