@@ -31,5 +31,6 @@ pub mod system;
 pub mod telemetry;
 #[cfg(test)]
 mod testing;
+mod threads;
 pub mod version;
 pub mod work;

@@ -49,7 +49,11 @@ impl Args {
         } else {
             print(&synced, self.dry_run);
         }
-        let Some(cause) = synced.stale else { return Ok(ExitCode::SUCCESS) };
+        let Some(cause) = synced.stale else {
+            // Freeing each rendered file would be a twentieth of this command's time.
+            std::mem::forget(synced);
+            return Ok(ExitCode::SUCCESS);
+        };
         warn!("The last good profile from {} stays in force.", synced.source);
         // Whatever the cause, scripts can tell this from having no profile to fall back on.
         Failure::from(cause).report();

@@ -1,7 +1,7 @@
 //! Brings together, for each real path, what is wanted, what Tempa last wrote and what is there now.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{fs, thread};
+use std::fs;
 
 use super::book::Book;
 use super::manifest::{Manifest, OwnedEntries};
@@ -65,15 +65,16 @@ impl<'a> Claims<'a> {
         let links = claims.settings.values().filter_map(|claim| claim.link.clone());
         let paths: Vec<_> =
             claims.files.keys().chain(claims.settings.keys()).cloned().chain(links).collect();
-        let tracked = thread::scope(|threads| {
-            let git = if let Scope::Repo(repo) = scope {
-                Some(threads.spawn(|| repo.tracked(paths.iter().map(String::as_str))))
-            } else {
-                None
-            };
-            claims.observe(scope, locator)?;
-            Ok::<_, PlanError>(git.map(joined).transpose()?.unwrap_or_default())
-        })?;
+        let tracked = match scope {
+            Scope::Repo(repo) => {
+                let ask_git = || repo.tracked(paths.iter().map(String::as_str));
+                let (observed, tracked) =
+                    crate::threads::both(|| claims.observe(scope, locator), ask_git);
+                observed?;
+                tracked?
+            }
+            _ => claims.observe(scope, locator).map(|()| Default::default())?,
+        };
         claims.refuse_tracked(&tracked);
         Ok(claims)
     }
@@ -205,8 +206,4 @@ fn look(scope: Scope<'_>, path: &str, wanted: Option<&File>) -> Result<Found, Di
     } else {
         Found::File(bytes)
     })
-}
-
-fn joined<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::thread;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::apply::{Step, temporary};
 use super::book::Book;
@@ -13,6 +13,7 @@ use super::{Change, Outcome, Owner, Scope, Skip, Wanted, exclude, json_edit, set
 use crate::digest::Digest;
 use crate::disk::{DiskError, Replace, ancestors};
 use crate::git::{GitError, Repo};
+use crate::threads;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {
@@ -92,14 +93,14 @@ fn is_settled(repo: &Repo, books: &[Book<'_>]) -> bool {
                 .tracked(paths())
                 .is_ok_and(|tracked| !paths().any(|path| tracked.contains(path)))
     };
+    let next = AtomicUsize::new(0);
+    let rest_is_in_place = || {
+        std::iter::from_fn(|| books.get(next.fetch_add(1, Ordering::Relaxed)))
+            .all(|book| book.wants_what_it_wrote() && book.is_untouched(&repo.root))
+    };
     books.iter().all(|book| book.ahead.stamp.is_some())
-        && thread::scope(|threads| {
-            let untouched =
-                threads.spawn(|| books.iter().all(|book| book.is_untouched(&repo.root)));
-            books.iter().all(Book::wants_what_it_wrote)
-                && none_is_tracked()
-                && untouched.join().unwrap_or(false)
-        })
+        && threads::both(|| none_is_tracked() && rest_is_in_place(), rest_is_in_place)
+            == (true, true)
 }
 
 struct Planner<'a, 's> {

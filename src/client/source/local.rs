@@ -17,6 +17,7 @@ use crate::machine::Machine;
 use crate::policy::ENGINE;
 use crate::profile::{Bundle, Claims, PublicKey, SigningKey};
 use crate::publish::{self, Checked};
+use crate::threads;
 use crate::version::Version;
 
 pub const KEY_FILE: &str = "local.key";
@@ -83,8 +84,10 @@ impl Local {
         machine: &Machine,
         dry_run: bool,
     ) -> Result<Refreshed, ClientError> {
-        let cached = self.open(machine).ok().filter(|bundle| bundle.verify_whole().is_ok());
-        let built = match (Listing::of(&self.config_dir), cached) {
+        let built = match threads::both(
+            || Listing::of(&self.config_dir),
+            || self.open(machine).ok().filter(|bundle| bundle.verify_whole().is_ok()),
+        ) {
             (Ok(listing), Some(bundle)) if is_built_from(&bundle, &listing) => {
                 Ok(Refreshed::unchanged(bundle))
             }
