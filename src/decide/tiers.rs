@@ -70,8 +70,9 @@ pub fn signs(tiers: &Tiers, call: &ToolCall, subjects: &[Subject], places: &Plac
         }
         if part.program == "tempa" && part.argv.get(1).is_some_and(|word| word == "tier") {
             signs.looks = true;
-            let given = part.argv.iter().skip_while(|word| *word != "set" || is_idle(part));
-            signs.sets.extend(given.filter_map(|word| word.parse::<u8>().ok()).take(1));
+            let mut given = part.argv.iter().skip_while(|word| *word != "set");
+            let tier = given.find_map(|word| word.parse::<u8>().ok());
+            signs.sets.extend(tier.filter(|_| !is_idle(part)));
         }
     }
     if let (Some(check), Some((command, part))) = (&mut signs.check, last_check) {

@@ -62,7 +62,7 @@ impl Codec for Antigravity {
             Ok(Tool {
                 dir,
                 succeeded,
-                may_prompt: !Self::always_proceeds(machine),
+                may_prompt: kind != EventKind::PreTool || !Self::always_proceeds(machine),
                 ..Tool::new(name, input, action).identified_by(payload.get("stepIdx"))
             })
         })
