@@ -1,5 +1,8 @@
 //! Works out what a settings file should become, given the entries or lines that Tempa owns and wants.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
